@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.25)
+project(fatlink VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FATLINK_BUILD_TESTS "Build the unit tests, if GoogleTest is installed" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections)
+
+include(cmake/build/Dependencies.cmake)
+
+add_subdirectory(src)
+add_subdirectory(driver)
+include(cmake/build/Install.cmake)
+
+find_package(GTest QUIET)
+if(FATLINK_BUILD_TESTS AND GTest_FOUND)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,17 @@
+# The driver finds its data at ../share/fatlink, so the build folder mirrors an install.
+
+set(share "${PROJECT_BINARY_DIR}/share/fatlink")
+file(MAKE_DIRECTORY "${share}")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/gen" "${share}/gen" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/src/amdgpu/plugin" "${share}/plugin" SYMBOLIC)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(fatlinkConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+
+install(TARGETS fatlink RUNTIME DESTINATION bin)
+install(DIRECTORY gen/fatlink DESTINATION share/fatlink/gen OPTIONAL PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY src/amdgpu/plugin DESTINATION share/fatlink)
+install(DIRECTORY cmake/ DESTINATION lib/cmake/fatlink PATTERN build EXCLUDE)
+install(FILES "${PROJECT_BINARY_DIR}/fatlinkConfigVersion.cmake" DESTINATION lib/cmake/fatlink)
+install(FILES LICENSE DESTINATION share/doc/fatlink)

@@ -1,0 +1,27 @@
+// The driver's commands, one file each.
+#pragma once
+
+#include "arguments.h"
+
+namespace fatlink {
+
+struct DriverCommand {
+  std::string_view name;
+  std::string_view usage;
+  std::string_view summary;  // Empty to leave it out of the help.
+  Options options;
+  OtherFlags otherFlags = OtherFlags::AreErrors;
+  int (*run)(const Arguments&) = nullptr;  // Returns the exit status.
+};
+
+DriverCommand compileCommand();
+DriverCommand linkCommand();
+DriverCommand bundleCommand();
+DriverCommand hostCommand();
+DriverCommand embedCommand();
+
+// The generator reads its own arguments.
+constexpr std::string_view kGenerateSummary = "write one source per specialisation of a spec";
+int runGenerate(const Strings& words);
+
+}  // namespace fatlink

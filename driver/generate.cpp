@@ -1,0 +1,18 @@
+#include "commands.h"
+#include "support/error.h"
+#include "support/installation.h"
+#include "support/process.h"
+
+namespace fatlink {
+
+int runGenerate(const Strings& words) {
+  const std::string chosen = environmentVariable("FATLINK_PYTHON");
+  Command command{
+      {chosen.empty() ? "python3" : chosen, "-B", sharedData("gen/fatlink/__main__.py")}};
+  append(command.words, words);
+  const int status = execute(command, Output::Inherit).status;
+  if (status < 0) fail("the generator crashed or was killed");
+  return status;
+}
+
+}  // namespace fatlink

@@ -1,0 +1,86 @@
+#include "response_files.h"
+
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/StringSaver.h>
+
+#include "support/error.h"
+#include "support/files.h"
+
+namespace fatlink {
+namespace {
+
+constexpr size_t kMostResponseFiles = 10'000;
+
+Strings wordsInFile(const std::string& path) {
+  const std::string text = readFile(path);
+  if (text.find('\0') != std::string::npos) fail("{}: a response file must be UTF-8 text", path);
+  llvm::BumpPtrAllocator memory;
+  llvm::StringSaver saver(memory);
+  llvm::SmallVector<const char*> words;
+  for (const std::string& line : trimmedLines(text)) {
+    if (isFile(line))
+      words.push_back(saver.save(line).data());
+    else
+      llvm::cl::TokenizeGNUCommandLine(line, saver, words);
+  }
+  return {words.begin(), words.end()};
+}
+
+// CMake names its options file without an @, because clangd would read it and reject the options.
+std::string responseFileNamedBy(const std::string& word) {
+  if (word.starts_with('@')) return word.substr(1);
+  return word.ends_with(".fatlink-options") && !word.starts_with('-') ? word : "";
+}
+
+class Expansion {
+ public:
+  void add(const Strings& words) {
+    for (const std::string& word : words) {
+      if (const std::string path = responseFileNamedBy(word); !path.empty())
+        addFile(path);
+      else
+        result.push_back(word);
+    }
+  }
+
+  Strings result;
+
+ private:
+  void addFile(const std::string& path) {
+    const Strings words = wordsInFile(path);
+    const std::string identity = absolutePath(path);
+    if (contains(open_, identity))
+      fail("response files include each other: {} -> {}", join(open_, " -> "), identity);
+    if (++filesRead_ > kMostResponseFiles)
+      fail("{}: more than {} response files in one command", path, kMostResponseFiles);
+    open_.push_back(identity);
+    add(words);
+    open_.pop_back();
+  }
+
+  Strings open_;
+  size_t filesRead_ = 0;
+};
+
+}  // namespace
+
+Strings expandResponseFiles(const Strings& words) {
+  Expansion expansion;
+  expansion.add(words);
+  return std::move(expansion.result);
+}
+
+std::string formatResponseFile(const Strings& words) {
+  std::string text;
+  for (const std::string& word : words) {
+    text += '"';
+    for (const char c : word) {
+      if (c == '"' || c == '\\') text += '\\';
+      text += c;
+    }
+    text += "\"\n";
+  }
+  return text;
+}
+
+}  // namespace fatlink

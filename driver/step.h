@@ -1,0 +1,29 @@
+// What the commands that make one file have in common.
+#pragma once
+
+#include <functional>
+
+#include "arch_list.h"
+#include "arguments.h"
+#include "session.h"
+
+namespace fatlink {
+
+Options sessionOptions();  // --compiler, --dry-run, -v, --keep-temps
+Options outputOptions();   // -o, --keep-unchanged
+Options archOptions();     // --arch
+Options codeOptions();     // --max-threads, --lto
+Options unitOptions();     // --launcher, and what goes into a unit's id
+Options depfileOptions();  // -MD and its kin, and the flags that only tell editors the language
+
+Session sessionFrom(const Arguments& arguments);
+ArchList archsFrom(const Arguments& arguments);
+ArchList oneArchFrom(const Arguments& arguments);
+std::optional<unsigned> maxThreadsFrom(const Arguments& arguments);
+Unit unitFrom(const Arguments& arguments);
+
+// Has `make` write the file that -o names, to a temporary path, and return the files that it read.
+// Only if that succeeds do the output and the depfile appear.
+void produce(const Arguments& arguments, const std::function<Strings(const std::string&)>& make);
+
+}  // namespace fatlink

@@ -1,0 +1,12 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/amdgpu/plugin/[^/]*$")
+add_library(fatlink_core STATIC ${sources})
+target_include_directories(fatlink_core PUBLIC .)
+target_link_libraries(fatlink_core PUBLIC fatlink_dependencies)
+set_source_files_properties(support/installation.cpp PROPERTIES
+  COMPILE_DEFINITIONS FATLINK_VERSION="${PROJECT_VERSION}")
+
+# The driver builds the plugin for each compiler that it meets. This target only gives editors and
+# linters a command for it.
+add_library(fatlink_plugin OBJECT EXCLUDE_FROM_ALL amdgpu/plugin/plugin.cpp)
+target_include_directories(fatlink_plugin SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

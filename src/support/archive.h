@@ -1,0 +1,25 @@
+// Static archives.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/text.h"
+
+namespace fatlink {
+
+struct ArchiveMember {
+  std::string name;  // "libx.a(y.o)"
+  std::string bytes;
+};
+
+bool isArchive(std::string_view bytes);
+
+// Reads thin archives too. `path` is where the archive is.
+std::vector<ArchiveMember> readArchive(const std::string& path, std::string_view bytes);
+
+// Members take the file names of `files`. The archive has no symbol index.
+void writeArchive(const std::string& path, const Strings& files);
+
+}  // namespace fatlink

@@ -1,0 +1,131 @@
+#include "support/files.h"
+
+#include <llvm/ADT/SmallString.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/raw_ostream.h>
+
+#include "support/error.h"
+#include "support/interrupt.h"
+
+namespace fatlink {
+namespace fs = llvm::sys::fs;
+
+namespace {
+
+void checkFile(std::error_code error, std::string_view action, std::string_view path) {
+  if (error) fail("cannot {} {}: {}", action, path, error.message());
+}
+
+// A device or a pipe, such as /dev/null, must be written to and never renamed over.
+bool isSpecial(const std::string& path) {
+  bool special = false;
+  return !fs::is_other(path, special) && special;
+}
+
+}  // namespace
+
+MappedFile::MappedFile(const std::string& path) {
+  auto buffer =
+      llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  checkFile(buffer.getError(), "read", path);
+  buffer_ = std::move(*buffer);
+}
+
+std::string_view MappedFile::bytes() const { return buffer_->getBuffer(); }
+
+std::string readFile(const std::string& path) { return std::string(MappedFile(path).bytes()); }
+
+bool isFile(const std::string& path) { return fs::is_regular_file(path); }
+
+void makeDirectories(const std::string& path) {
+  checkFile(fs::create_directories(path), "create the folder", path);
+}
+
+std::string absolutePath(const std::string& path) {
+  llvm::SmallString<256> result(path);
+  checkFile(fs::make_absolute(result), "locate", path);
+  llvm::sys::path::remove_dots(result);
+  return std::string(result);
+}
+
+std::string realPath(const std::string& path) {
+  llvm::SmallString<256> result;
+  checkFile(fs::real_path(path, result), "locate", path);
+  return std::string(result);
+}
+
+std::string directoryOf(const std::string& path) {
+  const llvm::StringRef parent = llvm::sys::path::parent_path(path);
+  return parent.empty() ? "." : parent.str();
+}
+
+std::string fileName(const std::string& path) { return llvm::sys::path::filename(path).str(); }
+
+std::string extensionOf(const std::string& path) { return llvm::sys::path::extension(path).str(); }
+
+void writePieces(const std::string& path, const std::vector<std::string_view>& pieces) {
+  std::error_code error;
+  llvm::raw_fd_ostream stream(path, error);
+  checkFile(error, "write", path);
+  for (const std::string_view piece : pieces) stream << piece;
+  stream.close();
+  error = stream.error();
+  stream.clear_error();
+  checkFile(error, "write", path);
+}
+
+void writeFile(const std::string& path, std::string_view bytes) { writePieces(path, {bytes}); }
+
+void copyFile(const std::string& from, const std::string& to) {
+  writeFile(to, MappedFile(from).bytes());
+}
+
+void updateFile(const std::string& path, std::string_view bytes) {
+  if (isFile(path) && MappedFile(path).bytes() == bytes) return;
+  OutputFile output(path);
+  writeFile(output.path(), bytes);
+  output.commit();
+}
+
+OutputFile::OutputFile(std::string destination) : destination_(std::move(destination)) {
+  if (fs::is_directory(destination_)) fail("cannot write {}: it is a folder", destination_);
+  if (!fs::is_directory(directoryOf(destination_)))
+    fail("cannot write {}: its folder does not exist", destination_);
+  llvm::SmallString<256> name;
+  fs::createUniquePath(".fatlink-%%%%%%%%%%%%.tmp", name, isSpecial(destination_));
+  aside_ = isSpecial(destination_) ? std::string(name)
+                                   : absolutePath(directoryOf(destination_)) + "/" + name.c_str();
+}
+
+OutputFile::~OutputFile() { std::ignore = fs::remove(aside_); }
+
+void OutputFile::commit() {
+  stopIfInterrupted();
+  if (isSpecial(destination_)) return copyFile(aside_, destination_);
+  checkFile(fs::rename(aside_, destination_), "write", destination_);
+}
+
+void OutputFile::commitIfChanged() {
+  if (isFile(destination_) && MappedFile(destination_).bytes() == MappedFile(aside_).bytes())
+    return;
+  commit();
+}
+
+TempDir::TempDir(bool keep) : keep_(keep) {
+  llvm::SmallString<256> path;
+  checkFile(fs::createUniqueDirectory("fatlink", path), "create", "a temporary folder");
+  path_ = absolutePath(std::string(path));
+}
+
+TempDir::~TempDir() {
+  if (keep_)
+    llvm::errs() << "fatlink: kept temporary files in " << path_ << "\n";
+  else
+    std::ignore = fs::remove_directories(path_);
+}
+
+std::string TempDir::file(std::string_view name) const { return format("{}/{}", path_, name); }
+
+}  // namespace fatlink

@@ -1,0 +1,77 @@
+// Reading files, and writing them so that a failure never leaves half of one.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace llvm {
+class MemoryBuffer;
+}
+
+namespace fatlink {
+
+// A file's bytes, mapped rather than read where that is quicker. Copies share them.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::string& path);
+  std::string_view bytes() const;
+
+ private:
+  std::shared_ptr<llvm::MemoryBuffer> buffer_;
+};
+
+std::string readFile(const std::string& path);
+bool isFile(const std::string& path);
+void makeDirectories(const std::string& path);
+
+std::string absolutePath(const std::string& path);  // Does not resolve links or "..".
+std::string realPath(const std::string& path);
+std::string directoryOf(const std::string& path);  // "." for a bare name.
+std::string fileName(const std::string& path);
+std::string extensionOf(const std::string& path);  // With its dot.
+
+// Writes in place: for temporary files, and for the path of an OutputFile.
+void writePieces(const std::string& path, const std::vector<std::string_view>& pieces);
+void writeFile(const std::string& path, std::string_view bytes);
+void copyFile(const std::string& from, const std::string& to);
+
+// Replaces the file in one step, or leaves it and its time alone if it already holds these bytes.
+void updateFile(const std::string& path, std::string_view bytes);
+
+// An output that is written aside and then renamed. Without commit() nothing changes.
+class OutputFile {
+ public:
+  explicit OutputFile(std::string destination);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  // Where to write. No file is there yet.
+  const std::string& path() const { return aside_; }
+  void commit();
+  void commitIfChanged();
+
+ private:
+  std::string destination_;
+  std::string aside_;
+};
+
+// A fresh folder, removed with its contents unless it is to be kept.
+class TempDir {
+ public:
+  explicit TempDir(bool keep);
+  TempDir(const TempDir&) = delete;
+  TempDir& operator=(const TempDir&) = delete;
+  ~TempDir();
+
+  const std::string& path() const { return path_; }
+  std::string file(std::string_view name) const;
+
+ private:
+  std::string path_;
+  bool keep_;
+};
+
+}  // namespace fatlink

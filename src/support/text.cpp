@@ -1,0 +1,54 @@
+#include "support/text.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/Support/BLAKE3.h>
+
+#include <algorithm>
+
+namespace fatlink {
+
+void append(Strings& list, const Strings& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+bool contains(const Strings& list, std::string_view item) {
+  return std::ranges::find(list, item) != list.end();
+}
+
+std::string join(const Strings& list, std::string_view separator) {
+  return llvm::join(list, separator);
+}
+
+Strings split(std::string_view text, std::string_view separators) {
+  llvm::SmallVector<llvm::StringRef> parts;
+  llvm::SplitString(text, parts, separators);
+  return {parts.begin(), parts.end()};
+}
+
+Strings trimmedLines(std::string_view text) {
+  llvm::StringRef rest = text;
+  rest.consume_front("\xef\xbb\xbf");
+  Strings lines;
+  while (!rest.empty()) {
+    const llvm::StringRef line = rest.take_until([](char c) { return c == '\n' || c == '\r'; });
+    lines.push_back(line.trim().str());
+    rest = rest.drop_front(line.size());
+    rest.consume_front("\r");
+    rest.consume_front("\n");
+  }
+  return lines;
+}
+
+std::string hashOf(const Strings& parts) {
+  llvm::BLAKE3 hash;
+  for (const std::string& part : parts) {
+    hash.update(std::to_string(part.size()) + ":");
+    hash.update(part);
+  }
+  return llvm::toHex(hash.final<16>(), /*LowerCase=*/true);
+}
+
+std::string demangle(std::string_view symbol) { return llvm::demangle(symbol); }
+
+}  // namespace fatlink

@@ -1,0 +1,28 @@
+// Small operations on strings and lists of them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fatlink {
+
+using Strings = std::vector<std::string>;
+
+void append(Strings& list, const Strings& more);
+bool contains(const Strings& list, std::string_view item);
+std::string join(const Strings& list, std::string_view separator);
+
+// The non-empty runs between any of the separator characters.
+Strings split(std::string_view text, std::string_view separators);
+
+// Every line, blank ones too, without the white space around it or a leading byte order mark.
+Strings trimmedLines(std::string_view text);
+
+// 32 hexadecimal digits that identify the list.
+std::string hashOf(const Strings& parts);
+
+// The C++ name of a symbol, or the symbol itself if it is not mangled.
+std::string demangle(std::string_view symbol);
+
+}  // namespace fatlink

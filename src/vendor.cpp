@@ -1,0 +1,22 @@
+#include "vendor.h"
+
+#include <vector>
+
+#include "support/error.h"
+#include "support/files.h"
+
+namespace fatlink {
+
+std::span<const Vendor* const> vendors() {
+  static const std::vector<const Vendor*> all{};
+  return all;
+}
+
+const Vendor& vendorOfFile(const std::string& path) {
+  const MappedFile file(path);
+  for (const Vendor* vendor : vendors())
+    if (vendor->recognises(file.bytes())) return *vendor;
+  fail("{}: neither a linked GPU image nor a fat binary", path);
+}
+
+}  // namespace fatlink

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(unit_tests ${sources})
+target_link_libraries(unit_tests PRIVATE fatlink_core GTest::gtest_main)
+include(GoogleTest)
+gtest_discover_tests(unit_tests)
