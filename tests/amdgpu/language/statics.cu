@@ -1,0 +1,40 @@
+#include "feature.h"
+
+// Each file has a function, a variable, LDS and a kernel of the same names.
+namespace statics {
+#ifdef CALLEES
+constexpr unsigned kOwn = 100;
+#else
+constexpr unsigned kOwn = 7;
+#endif
+
+static __device__ volatile unsigned variable = kOwn;
+static __shared__ unsigned staged[kThreads];
+static NOINLINE __device__ void stage() { staged[threadIdx.x] = variable + kOwn; }
+static __global__ void identify(unsigned* out) { out[threadIdx.x] = kOwn; }
+
+__device__ unsigned other();
+void launch_from_callees();
+
+#ifdef CALLEES
+__device__ unsigned other() {
+  stage();
+  return staged[threadIdx.x];
+}
+void launch_from_callees() {
+  expect_kernel([](unsigned) { return 100u; }, identify);
+}
+#else
+__global__ void run(unsigned* out) {
+  stage();
+  const unsigned others = other();
+  out[threadIdx.x] = others + staged[threadIdx.x];
+}
+
+void check() {
+  launch_from_callees();
+  expect_kernel([](unsigned) { return 7u; }, identify);
+  expect_kernel([](unsigned) { return 214u; }, run);
+}
+#endif
+}  // namespace statics

@@ -1,0 +1,72 @@
+"""The programs in tests/cases, on every architecture and with each compiler."""
+
+import pytest
+
+from amdgpu import comgr, linking
+from amdgpu.oracle import rules
+from support import toolchain
+from support.workspace import Workspace
+
+
+def shared_memory(code):
+    assert code.kernel("dispatch").lds == 1536
+    assert code.kernel("plain").lds == 0
+
+
+def dynamic_shared(code):
+    assert sorted(kernel.lds for kernel in code.kernels.values()) == [256 + 256, 4096 + 256]
+
+
+def deep_stack(code):
+    assert 3600 <= code.kernel("dispatch").stack < 4000
+    assert not code.kernel("dispatch").dynamic_stack
+
+
+def heavy_callee(code):
+    assert code.kernel("calls_heavy").vgprs >= 96
+    assert code.kernel("calls_light").vgprs <= 48
+
+
+def two_statics(code):
+    biases = {symbol.value for symbol in code.symbols if symbol.name.startswith("_ZL4bias")}
+    assert len(biases) == 2
+
+
+RESOURCES = {
+    "shared_memory": shared_memory,
+    "dynamic_shared": dynamic_shared,
+    "deep_stack": deep_stack,
+    "heavy_callee": heavy_callee,
+    "globals": two_statics,
+}
+BUILDS = [(case, v) for case in toolchain.CASE_NAMES for v in toolchain.hip_versions()]
+
+
+@pytest.fixture(scope="module", params=BUILDS, ids=lambda p: f"{p[0]}-clang{p[1] or ''}")
+def built(request, tmp_path_factory):
+    case, version = request.param
+    ws = Workspace(tmp_path_factory.mktemp(case))
+    arguments = ["-O2", "-std=c++17", *toolchain.case_sources(case)]
+    images = linking.build_program(
+        ws, toolchain.hipcxx(version), linking.archs_of(version), *arguments
+    )
+    return case, ws, images
+
+
+def test_resources_satisfy_the_readme_the_oracle_and_comgr(built):
+    case, ws, images = built
+    program = (ws / "program").read_bytes()
+    fatbin = program[program.index(b"__CLANG_OFFLOAD_BUNDLE__") :]
+    for arch, code in images.items():
+        RESOURCES[case](code)
+        rules.check(code)
+        assert comgr.find_image(fatbin, arch) == code.data
+        assert comgr.kernel_names(code.data) == list(code.kernels)
+
+
+@pytest.mark.parametrize("arch", [linking.needs_gpu(arch) for arch in linking.ARCHS])
+def test_computes_the_right_values(built, arch):
+    _, ws, images = built
+    if arch not in images:
+        pytest.skip(f"this compiler has no {arch}")
+    assert ws.run_on_gpu(arch, "program").stdout.startswith("ok ")
