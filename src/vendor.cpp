@@ -2,13 +2,14 @@
 
 #include <vector>
 
+#include "nvidia/steps.h"
 #include "support/error.h"
 #include "support/files.h"
 
 namespace fatlink {
 
 std::span<const Vendor* const> vendors() {
-  static const std::vector<const Vendor*> all{};
+  static const std::vector<const Vendor*> all{&nvidia::vendor()};
   return all;
 }
 

@@ -66,8 +66,10 @@ struct EmbedJob {
 // What a build needs to know before it starts.
 struct ToolchainInfo {
   std::string compiler;
-  Strings runtimeLibraries;  // What a program must link: paths, or names for -l.
-  Strings editorFlags;       // Let clangd parse a source. The driver accepts and drops them.
+  Strings runtimeLibraries;    // What a program must link: paths, or names for -l.
+  Strings editorFlags;         // Let clangd parse a source. The driver accepts and drops them.
+  Strings unitFlags;           // Must be among the flags of every compile and host step.
+  Strings includeDirectories;  // Where a plain C++ compiler finds the runtime's headers.
 };
 
 class Vendor {

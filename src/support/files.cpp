@@ -113,9 +113,10 @@ void OutputFile::commitIfChanged() {
   commit();
 }
 
-TempDir::TempDir(bool keep) : keep_(keep) {
+TempDir::TempDir(bool keep, const std::string& parent) : keep_(keep) {
   llvm::SmallString<256> path;
-  checkFile(fs::createUniqueDirectory("fatlink", path), "create", "a temporary folder");
+  const std::string prefix = parent.empty() ? "fatlink" : absolutePath(parent) + "/fatlink";
+  checkFile(fs::createUniqueDirectory(prefix, path), "create", "a temporary folder");
   path_ = absolutePath(std::string(path));
 }
 

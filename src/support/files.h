@@ -61,7 +61,8 @@ class OutputFile {
 // A fresh folder, removed with its contents unless it is to be kept.
 class TempDir {
  public:
-  explicit TempDir(bool keep);
+  // `parent` defaults to the system's folder for temporary files.
+  explicit TempDir(bool keep, const std::string& parent = "");
   TempDir(const TempDir&) = delete;
   TempDir& operator=(const TempDir&) = delete;
   ~TempDir();

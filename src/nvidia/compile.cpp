@@ -1,0 +1,158 @@
+// Compiles device code: preprocess, cicc, ptxas, fatbinary. Either fatlink runs the last three, or
+// a launcher runs nvcc on the preprocessed source. Both end in the same uncompressed fat binary,
+// from which the object is made.
+#include "nvidia/archs.h"
+#include "nvidia/device_file.h"
+#include "nvidia/fat_binary.h"
+#include "nvidia/steps.h"
+#include "nvidia/unit_steps.h"
+#include "nvidia/words.h"
+#include "support/error.h"
+#include "support/freshness.h"
+
+namespace fatlink::nvidia {
+namespace {
+
+class DeviceCompile {
+ public:
+  DeviceCompile(const Session& session, const CompileJob& job)
+      : session_(session),
+        job_(job),
+        arch_(archNamed(job.arch)),
+        flags_(sortFlags(job.unit.flags, job.maxThreads)),
+        lto_(job.emit == Emit::Object && (job.lto || flags_.lto)),
+        steps_(session, job.unit, flags_, nvccArguments(), job.output,
+               format("compile {} for {}", job.unit.source, job.arch)) {}
+
+  Strings run() {
+    const std::string preprocessed = steps_.preprocess(steps_.plan().step("-E"));
+    if (job_.emit == Emit::Preprocessed) {
+      deliver(preprocessed);
+    } else if (job_.emit == Emit::Object && !session_.launcher.empty()) {
+      launchNvcc(preprocessed);
+      writeObject();
+    } else {
+      steps_.runFrontEnd(steps_.plan().step("cicc"));
+      finish();
+    }
+    return steps_.dependencies();
+  }
+
+ private:
+  // Machine code is made even where only PTX is wanted: linking it finds the mistakes that the
+  // driver would otherwise find in front of the library's user.
+  Strings nvccArguments() const {
+    Strings codes{(lto_ ? "lto_" : "sm_") + arch_.processor};
+    if (arch_.ptx) codes.push_back("compute_" + arch_.processor);
+    return {"-dc", "-fatbin", "-no-compress",
+            format("-gencode=arch=compute_{},code=[{}]", arch_.processor, join(codes, ","))};
+  }
+
+  void deliver(const std::string& file) const {
+    if (!session_.dryRun) copyFile(file, job_.output);
+  }
+
+  void finish() const {
+    if (job_.emit == Emit::Ir) return deliver(steps_.file("unit.ptx"));
+    if (job_.emit == Emit::Assembly) return disassemble();
+    if (lto_ || session_.workDir.empty() || session_.dryRun) return assemble();
+
+    // Early cut-off. The record ties the last object to the PTX that it was made from.
+    const std::string record =
+        format("{}/ptx-{}", session_.workDir, hashOf({absolutePath(job_.destination)}));
+    if (isFile(record) && isFile(job_.destination) &&
+        readFile(record) == fingerprint(job_.destination))
+      return deliver(job_.destination);
+    assemble();
+    updateFile(record, fingerprint(job_.output));
+  }
+
+  std::string fingerprint(const std::string& object) const {
+    Strings parts{readFile(object), readFile(steps_.file("unit.ptx")), job_.arch};
+    for (const Command& step : {steps_.plan().step("ptxas"), steps_.plan().step("fatbinary")}) {
+      parts.push_back(stampOf(step.words.front()));
+      parts.push_back(replaceAll(join(step.words, "\n"), steps_.file(""), ""));
+    }
+    return hashOf(parts);
+  }
+
+  void assemble() const {
+    if (!lto_) steps_.run(steps_.plan().step("ptxas"));
+    steps_.run(fatbinaryStep());
+    writeObject();
+  }
+
+  void disassemble() const {
+    const Command ptxas = steps_.plan().step("ptxas");
+    steps_.run(ptxas);
+    const Command command = steps_.plan().tool("nvdisasm", {ptxas.words.back()});
+    const Outcome outcome = session_.attempt(command, Output::Capture);
+    Session::expectSuccess(command, outcome, "disassemble " + job_.unit.source);
+    if (!session_.dryRun) writeFile(job_.output, outcome.output);
+  }
+
+  Command fatbinaryStep() const {
+    Command step = steps_.plan().step("fatbinary");
+    for (std::string& word : step.words)
+      if (word.starts_with("--create=")) word = "--create=" + steps_.file("unit.fatbin");
+    return step;
+  }
+
+  // Caches and distributed engines know nvcc, not its parts. The input needs no other file.
+  void launchNvcc(const std::string& preprocessed) const {
+    const std::string source = steps_.file(steps_.moduleFileName());
+    if (absolutePath(source).find_first_of("\"`\\") != std::string::npos)
+      fail(
+          "cannot compile {} under a launcher: nvcc would hand the folder {} to a shell\n"
+          "  build in a folder with no double quote, backquote or backslash in its path",
+          job_.unit.source, absolutePath(directoryOf(job_.output)));
+    if (!session_.dryRun) copyFile(preprocessed, source);
+    Command nvcc{nvccCommand(session_, flags_)};
+    append(nvcc.words, nvccArguments());
+    append(nvcc.words, {"-Xcompiler=-fpreprocessed", "-Xcompiler=-fno-working-directory",
+                        format("-Xcicc=--orig_src_path_name,{}", kModulePath), source, "-o",
+                        steps_.file("unit.fatbin")});
+    steps_.launch(nvcc);
+  }
+
+  std::string_view payloadOf(EntryKind kind, std::string_view fatBinary) const {
+    for (const Container& container : readContainers(fatBinary, steps_.file("unit.fatbin")))
+      if (const Entry* entry = container.find(kind)) return entry->payload;
+    fail("cannot compile {}: nvcc made no code for {}", job_.unit.source, job_.arch);
+  }
+
+  // A container with the PTX alone, compressed, and the options that the driver is to use.
+  std::string packPtx(std::string_view ptx) const {
+    writeFile(steps_.file("unit.ptx"), ptx.substr(0, ptx.find('\0')));
+    Command step = fatbinaryStep();
+    std::erase_if(step.words, [](const std::string& word) {
+      return word == "-compress=false" ||
+             (word.starts_with("--image") && !word.ends_with("unit.ptx"));
+    });
+    steps_.run(step);
+    return readFile(steps_.file("unit.fatbin"));
+  }
+
+  void writeObject() const {
+    if (session_.dryRun) return;
+    const std::string whole = readFile(steps_.file("unit.fatbin"));
+    const std::string ptx = arch_.ptx ? packPtx(payloadOf(EntryKind::Ptx, whole)) : "";
+    writeDeviceFile(job_.output,
+                    {lto_ ? whole : payloadOf(EntryKind::Cubin, whole), job_.arch, ptx});
+  }
+
+  const Session& session_;
+  const CompileJob& job_;
+  Arch arch_;
+  Flags flags_;
+  bool lto_;
+  UnitSteps steps_;
+};
+
+}  // namespace
+
+Strings compile(const Session& session, const CompileJob& job) {
+  return DeviceCompile(session, job).run();
+}
+
+}  // namespace fatlink::nvidia

@@ -1,0 +1,158 @@
+// Writes the objects that hold a fat binary and register it with the CUDA runtime.
+//
+// At start-up each host half calls __cudaRegisterLinkedBinary<module id> with a callback that
+// registers its kernels and variables. The generated code defines those functions. When the last
+// half has called, it registers the fat binary and runs the callbacks. The definitions are weak, so
+// that two libraries can use one third-party archive: each waits only for the halves whose
+// definition it won.
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/xxhash.h>
+
+#include <algorithm>
+
+#include "nvidia/elf.h"
+#include "nvidia/fat_binary.h"
+#include "nvidia/plan.h"
+#include "nvidia/steps.h"
+#include "nvidia/words.h"
+#include "support/archive.h"
+#include "support/elf_writer.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace fatlink::nvidia {
+namespace {
+
+constexpr std::string_view kRegistration = R"(
+typedef void Callback(void**);
+typedef void Arrive(Callback*, void*, void*, void*);
+extern void** __cudaRegisterFatBinary(const void*);
+extern void __cudaRegisterFatBinaryEnd(void**);
+extern void __cudaUnregisterFatBinary(void**);
+extern int atexit(void (*)(void));
+
+extern const char IMAGE[] __attribute__((visibility("hidden")));
+static const char* relocatable[] = {RELOCATABLE 0};
+static const struct {
+  int magic, version;
+  const char* linked;
+  const char** relocatable;
+} wrapper __attribute__((used, aligned(8), section(".nvFatBinSegment"))) = {
+    0x466243b1, 2, IMAGE, relocatable};
+
+static Arrive arrive;
+static void ignore(Callback* callback, void* a, void* b, void* c) {}
+
+#define DONE(id) \
+  static const char done##id[] __attribute__((used, aligned(1), section("__nv_module_id"))) = "def " #id;
+#define WAIT_FOR(id) DONE(id) \
+  Arrive __cudaRegisterLinkedBinary##id __attribute__((weak, alias("arrive"), visibility("hidden")));
+#define IGNORE(id) DONE(id) \
+  Arrive __cudaRegisterLinkedBinary##id __attribute__((weak, alias("ignore")));
+#define PULL(id) \
+  extern const char __fatbinwrap##id[]; \
+  static const char* pull##id __attribute__((used)) = __fatbinwrap##id;
+#define ADDRESS(id) __cudaRegisterLinkedBinary##id,
+AWAITED(WAIT_FOR) IGNORED(IGNORE) PULLED(PULL)
+
+static Arrive* volatile awaited[] = {AWAITED(ADDRESS) 0};
+static Callback* callbacks[sizeof awaited / sizeof *awaited];
+static unsigned arrived, expected;
+static void** handle;
+
+static void unregister(void) { __cudaUnregisterFatBinary(handle); }
+
+static void arrive(Callback* callback, void* a, void* b, void* c) {
+  if (arrived == 0)
+    for (unsigned i = 0; awaited[i]; ++i) expected += awaited[i] == arrive;
+  callbacks[arrived++] = callback;
+  if (arrived != expected) return;
+  handle = __cudaRegisterFatBinary(&wrapper);
+  atexit(unregister);
+  for (unsigned i = 0; i < arrived; ++i) callbacks[i](handle);
+  __cudaRegisterFatBinaryEnd(handle);
+}
+)";
+
+// Module ids.
+struct HostHalves {
+  Strings awaited;  // Sure to be in the program.
+  Strings pulled;   // Those of the awaited that are archive members, and must be made so.
+  Strings ignored;  // Members with nothing to register, which the program may or may not link.
+};
+
+bool registersSomething(const ElfContents& elf) {
+  return std::ranges::any_of(elf.undefined, [](std::string_view symbol) {
+    return symbol == "__cudaRegisterFunction" || symbol == "__cudaRegisterVar" ||
+           symbol == "__cudaRegisterManagedVar";
+  });
+}
+
+void addHalves(HostHalves& halves, const std::string& name, std::string_view bytes, bool member) {
+  if (elfKindOf(bytes) != ElfKind::Host) return;
+  const ElfContents elf = readElf(bytes, name);
+  const Strings symbols(elf.undefined.begin(), elf.undefined.end());
+  for (const std::string& id : valuesAfter(symbols, "__cudaRegisterLinkedBinary")) {
+    if (!std::ranges::all_of(id, [](char c) { return llvm::isAlnum(c) || c == '_'; }))
+      fail("{}: damaged: '{}' is no module id", name, id);
+    if (contains(halves.awaited, id) || contains(halves.ignored, id)) continue;
+    const bool awaited = !member || registersSomething(elf);
+    (awaited ? halves.awaited : halves.ignored).push_back(id);
+    if (awaited && member) halves.pulled.push_back(id);
+  }
+}
+
+HostHalves findHostHalves(const Strings& inputs) {
+  HostHalves halves;
+  for (const std::string& path : inputs) {
+    const MappedFile file(path);
+    addHalves(halves, path, file.bytes(), false);
+    if (isArchive(file.bytes()))
+      for (const ArchiveMember& member : readArchive(path, file.bytes()))
+        addHalves(halves, member.name, member.bytes, true);
+  }
+  return halves;
+}
+
+std::string listMacro(std::string_view name, const Strings& ids) {
+  std::string text = format("#define {}(each)", name);
+  for (const std::string& id : ids) text += format(" each({})", id);
+  return text + "\n";
+}
+
+std::string registrationSource(const std::string& symbol, const std::vector<Container>& containers,
+                               const HostHalves& halves) {
+  std::string text = format("#define IMAGE {}\n#define RELOCATABLE", symbol);
+  for (size_t i = 1; i < containers.size(); ++i)
+    text += format(" IMAGE + {},", containers[i].bytes.data() - containers[0].bytes.data());
+  return text + "\n" + listMacro("AWAITED", halves.awaited) + listMacro("IGNORED", halves.ignored) +
+         listMacro("PULLED", halves.pulled) + std::string(kRegistration);
+}
+
+}  // namespace
+
+Strings embed(const Session& session, const EmbedJob& job) {
+  const MappedFile file(job.fatBinary);
+  if (!isFatBinary(file.bytes()))
+    fail("{}: not a fat binary\n  embed takes what 'fatlink bundle' writes", job.fatBinary);
+  const std::vector<Container> containers = readContainers(file.bytes(), job.fatBinary);
+  const HostHalves halves = findHostHalves(job.inputs);
+  const uint64_t contents = llvm::xxh3_64bits(llvm::StringRef(file.bytes()));
+  const std::string symbol =
+      "__fatlink_image_" + hashOf({std::to_string(contents), join(halves.awaited, " ")});
+
+  const std::string image = job.scratch + "/image.o";
+  ElfObject object = hostObjectHolding(file.bytes(), ".nv_fatbin", 8);
+  object.symbols.push_back({symbol, 0});
+  writeElfObject(image, object);
+
+  const std::string source = job.scratch + "/registration.c";
+  const std::string registration = job.scratch + "/registration.o";
+  writeFile(source, registrationSource(symbol, containers, halves));
+  const std::string compiler = toolkitPlan(session).step("-E").words.front();
+  session.run({{compiler, "-x", "c", "-c", "-O1", "-fPIC", "-w", source, "-o", registration}},
+              "compile the registration code");
+  return {registration, image};
+}
+
+}  // namespace fatlink::nvidia

@@ -1,0 +1,88 @@
+#include "nvidia/fat_binary.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/error.h"
+
+namespace fatlink::nvidia {
+namespace {
+
+constexpr uint32_t kContainerMagic = 0xba55ed50;
+
+struct ContainerHeader {
+  uint32_t magic = kContainerMagic;
+  uint16_t version = 1;
+  uint16_t headerSize = sizeof(ContainerHeader);
+  uint64_t size = 0;
+};
+
+// The start of an entry's header.
+struct EntryHeader {
+  EntryKind kind;
+  uint16_t version;
+  uint32_t headerSize;
+  uint64_t size;
+  uint32_t compressedSize;
+  uint32_t optionsOffset;
+  uint16_t minor;
+  uint16_t major;
+  uint32_t processor;
+};
+
+// Removes a header and what it covers from the front of `rest`, and returns both.
+template <class Header>
+std::string_view takeRecord(std::string_view& rest, Header& header, const std::string& name) {
+  if (rest.size() < sizeof header) fail("{}: truncated fat binary", name);
+  std::memcpy(&header, rest.data(), sizeof header);
+  if (header.headerSize < sizeof header || header.headerSize > rest.size() ||
+      header.size > rest.size() - header.headerSize)
+    fail("{}: truncated or damaged fat binary", name);
+  const std::string_view record = rest.substr(0, header.headerSize + header.size);
+  rest.remove_prefix(record.size());
+  return record;
+}
+
+Container takeContainer(std::string_view& rest, const std::string& name) {
+  if (!isFatBinary(rest)) fail("{}: damaged fat binary", name);
+  ContainerHeader header;
+  Container container{takeRecord(rest, header, name)};
+  for (std::string_view entries = container.bytes.substr(header.headerSize); !entries.empty();) {
+    EntryHeader entry{};
+    const std::string_view bytes = takeRecord(entries, entry, name);
+    container.entries.push_back({entry.kind, entry.processor,
+                                 format("{}.{}", entry.major, entry.minor), bytes,
+                                 bytes.substr(entry.headerSize)});
+  }
+  return container;
+}
+
+}  // namespace
+
+const Entry* Container::find(EntryKind kind) const {
+  const auto entry = std::ranges::find(entries, kind, &Entry::kind);
+  return entry == entries.end() ? nullptr : &*entry;
+}
+
+bool isFatBinary(std::string_view bytes) {
+  return bytes.starts_with(
+      std::string_view(reinterpret_cast<const char*>(&kContainerMagic), sizeof kContainerMagic));
+}
+
+std::vector<Container> readContainers(std::string_view bytes, const std::string& name) {
+  std::vector<Container> containers;
+  while (!bytes.empty()) {
+    containers.push_back(takeContainer(bytes, name));
+    bytes.remove_prefix(std::min(bytes.size(), bytes.find_first_not_of('\0')));
+  }
+  return containers;
+}
+
+std::string makeContainer(const std::vector<Entry>& entries) {
+  std::string body;
+  for (const Entry& entry : entries) body += entry.bytes;
+  const ContainerHeader header{.size = body.size()};
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header) + body;
+}
+
+}  // namespace fatlink::nvidia

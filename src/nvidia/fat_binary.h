@@ -1,0 +1,36 @@
+// NVIDIA's fat binary: one or more containers, each a header and a run of entries. An entry is one
+// cubin, PTX module or LTO module. All views point into the bytes that were read.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fatlink::nvidia {
+
+enum class EntryKind : uint16_t { Ptx = 1, Cubin = 2, LtoIr = 8 };
+
+struct Entry {
+  EntryKind kind;
+  unsigned processor;        // 90
+  std::string version;       // Of the PTX or ELF format: "9.0"
+  std::string_view bytes;    // With its header.
+  std::string_view payload;  // May be compressed.
+};
+
+struct Container {
+  std::string_view bytes;
+  std::vector<Entry> entries;
+
+  const Entry* find(EntryKind kind) const;
+};
+
+bool isFatBinary(std::string_view bytes);
+
+// Throws, naming `name`, unless the bytes are whole containers and padding.
+std::vector<Container> readContainers(std::string_view bytes, const std::string& name);
+
+std::string makeContainer(const std::vector<Entry>& entries);
+
+}  // namespace fatlink::nvidia

@@ -1,0 +1,157 @@
+// Links one architecture with nvlink, and collects what the driver needs to do the same from PTX.
+#include <algorithm>
+#include <cstdio>
+
+#include "nvidia/device_file.h"
+#include "nvidia/fat_binary.h"
+#include "nvidia/link_inputs.h"
+#include "nvidia/nvlink_messages.h"
+#include "nvidia/plan.h"
+#include "nvidia/steps.h"
+#include "nvidia/words.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace fatlink::nvidia {
+namespace {
+
+bool holds(const Module& module, EntryKind kind) {
+  return isFatBinary(module.code) &&
+         readContainers(module.code, module.name).front().find(kind) != nullptr;
+}
+
+class DeviceLink {
+ public:
+  DeviceLink(const Session& session, const LinkJob& job)
+      : session_(session),
+        job_(job),
+        arch_(archNamed(job.arch)),
+        scratch_(session.keepTemps),
+        modules_(readModules(job.inputs, arch_, job.keepRegistered)) {}
+
+  void run() {
+    pullMembers(modules_, {});
+    const Command nvlink = nvlinkCommand();
+    if (std::ranges::none_of(modules_, &Module::linked)) addEmptyModule();
+    // Only nvlink can tell what third-party and LTO modules need from archives.
+    Outcome outcome = attempt(nvlink);
+    while (outcome.status > 0 && pullMembers(modules_, undefinedSymbols(outcome.output)))
+      outcome = attempt(nvlink);
+    report(outcome);
+    if (!session_.dryRun) writeImage(nvlink);
+  }
+
+ private:
+  bool needsLto() const {
+    return std::ranges::any_of(modules_, [](const Module& module) {
+      return holds(module, EntryKind::LtoIr) && (module.ours || !holds(module, EntryKind::Cubin));
+    });
+  }
+
+  // nvcc's command, with a file of options in the place of its one input.
+  Command nvlinkCommand() const {
+    Flags flags = sortFlags(job_.flags, job_.maxThreads);
+    const bool anyIr = std::ranges::any_of(
+        modules_, [](const Module& module) { return holds(module, EntryKind::LtoIr); });
+    const bool lto = needsLto() || (anyIr && (job_.lto || flags.lto));
+    if (std::ranges::any_of(modules_, &Module::debug) && !contains(flags.nvcc, "-G"))
+      flags.nvcc.emplace_back("-G");
+    Strings arguments{"-dlink", "-rdc=true", "-arch=sm_" + arch_.processor};
+    if (lto) arguments.emplace_back("-dlto");
+
+    Command command = planFor(session_, flags, arguments, scratch_.path(), "link for " + job_.arch)
+                          .step("nvlink");
+    replaceWord(command.words, scratch_.file("unit.o"),
+                {"--options-file", scratch_.file("inputs")});
+    setValue(command.words, "-o", scratch_.file("image.cubin"));
+    return command;
+  }
+
+  // nvlink refuses to link nothing, as when guards leave an architecture no source.
+  void addEmptyModule() {
+    const std::string object = scratch_.file("empty.o");
+    writeFile(scratch_.file("empty.cu"), "");
+    compile(session_, {.unit = {scratch_.file("empty.cu"), {}, "0"},
+                       .arch = job_.arch,
+                       .output = object,
+                       .destination = object});
+    if (!session_.dryRun) modules_ = readModules({object}, arch_, false);
+  }
+
+  // nvlink goes by extensions and splits names at commas, so it gets copies.
+  Outcome attempt(const Command& nvlink) {
+    std::string list;
+    for (size_t i = 0; i < modules_.size(); ++i) {
+      const Module& module = modules_[i];
+      if (!module.linked) continue;
+      const std::string copy =
+          scratch_.file(format("{}.{}", i, isFatBinary(module.code) ? "fatbin" : "cubin"));
+      if (fileNames_.emplace(copy, module.name).second) writeFile(copy, module.code);
+      list += format("\"{}\"\n", copy);
+    }
+    writeFile(scratch_.file("inputs"), list);
+    return session_.attempt(nvlink, Output::Capture);
+  }
+
+  void report(const Outcome& outcome) const {
+    const std::string messages = explain(outcome.output, fileNames_);
+    if (outcome.status < 0)
+      fail("cannot link for {}: nvlink crashed or was killed{}\n  its inputs were {}", job_.arch,
+           messages, join(job_.inputs, ", "));
+    if (outcome.status > 0) fail("cannot link for {}{}", job_.arch, messages);
+    if (outcome.output.find("warning") != std::string::npos)
+      warn("in the link for {}{}", job_.arch, messages);
+    else if (!messages.empty())
+      std::fprintf(stderr, "link for %s%s\n", job_.arch.c_str(), messages.c_str());
+  }
+
+  void collectPtx(const Module& module, std::string& ptx, std::string& libraries) const {
+    if (!module.ptx.empty()) {
+      ptx += module.ptx;
+      return;
+    }
+    if (module.ours || !isFatBinary(module.code))
+      fail("{0}: has no PTX, which {1} asks for\n  compile it with --arch={1}, or link for sm_{2}",
+           module.name, job_.arch, arch_.processor);
+    if (!holds(module, EntryKind::Ptx))
+      warn("{} has no PTX, so the PTX of {} will load only on GPUs that it has machine code for",
+           module.name, job_.arch);
+    libraries += module.code;
+  }
+
+  // nvlink lists the device runtime among the binaries to register only if something calls it.
+  std::string deviceRuntimeIfUsed(const Command& nvlink) const {
+    const Strings lists = valuesAfter(nvlink.words, "--register-link-binaries=");
+    std::string containers;
+    if (!lists.empty() && readFile(lists.back()).find("cuda_device_runtime") != std::string::npos)
+      for (const Module& module :
+           readModules({findLibrary(nvlink, "libcudadevrt.a")}, arch_, false))
+        containers += module.code;
+    return containers;
+  }
+
+  void writeImage(const Command& nvlink) const {
+    std::string ptx;
+    std::string libraries;
+    if (arch_.ptx) {
+      for (const Module& module : modules_)
+        if (module.linked) collectPtx(module, ptx, libraries);
+      libraries += deviceRuntimeIfUsed(nvlink);
+    }
+    const MappedFile image(scratch_.file("image.cubin"));
+    writeDeviceFile(job_.output, {image.bytes(), job_.arch, ptx, libraries});
+  }
+
+  const Session& session_;
+  const LinkJob& job_;
+  Arch arch_;
+  TempDir scratch_;
+  std::vector<Module> modules_;
+  std::map<std::string, std::string> fileNames_;
+};
+
+}  // namespace
+
+void link(const Session& session, const LinkJob& job) { DeviceLink(session, job).run(); }
+
+}  // namespace fatlink::nvidia

@@ -1,0 +1,32 @@
+// Reads a link's inputs as modules, and chooses among the members of archives.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "nvidia/archs.h"
+#include "support/text.h"
+
+namespace fatlink::nvidia {
+
+// One source's device code.
+struct Module {
+  std::string name;
+  std::string code;  // A cubin or one fat binary container.
+  std::string ptx;   // A container, if fatlink compiled it with PTX.
+  bool ours = false;
+  bool debug = false;
+  bool linked = true;  // False for an archive member that nothing has needed yet.
+  Strings defined;     // These two are known only for a cubin.
+  Strings undefined;
+};
+
+// Archive members whose symbols cannot be read are always linked, as nvlink does, unless they have
+// nothing for this architecture.
+std::vector<Module> readModules(const Strings& inputs, const Arch& arch, bool keepRegistered);
+
+// Marks as linked the members that define what linked modules need, or one of `alsoNeeded`.
+// Returns whether there were any.
+bool pullMembers(std::vector<Module>& modules, const Strings& alsoNeeded);
+
+}  // namespace fatlink::nvidia

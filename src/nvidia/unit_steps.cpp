@@ -1,0 +1,88 @@
+#include "nvidia/unit_steps.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+#include <algorithm>
+
+#include "nvidia/words.h"
+#include "support/depfile.h"
+#include "support/error.h"
+
+namespace fatlink::nvidia {
+
+UnitSteps::UnitSteps(const Session& session, const Unit& unit, Flags flags,
+                     const Strings& arguments, const std::string& output, std::string task)
+    : session_(session),
+      unit_(unit),
+      flags_(std::move(flags)),
+      task_(std::move(task)),
+      scratch_(session.keepTemps,
+               session.launcher.empty() || session.dryRun ? "" : directoryOf(output)),
+      plan_(planFor(session, flags_, arguments, scratch_.path(), task_)) {}
+
+std::string UnitSteps::moduleFileName() const {
+  std::string stem = fileName(unit_.source);
+  stem.resize(std::min<size_t>(stem.size() - extensionOf(stem).size(), 64));
+  std::ranges::replace_if(stem, [](char c) { return !llvm::isAlnum(c); }, '_');
+  return format("{}_{}.cu", stem, unit_.id);
+}
+
+// The flags follow nvcc's own, so that -std=gnu++17 or -Os has the last word.
+Command UnitSteps::withHostFlags(Command step) const {
+  replaceWord(step.words, kPlanHostFlags, {});
+  append(step.words, flags_.host);
+  return step;
+}
+
+std::string UnitSteps::preprocess(Command step) {
+  std::string output = step.words.back();
+  const std::string depfile = file("unit.d");
+  for (std::string& word : step.words)
+    if (word.starts_with("-D__CUDA_ARCH_LIST__=") && !flags_.archList.empty())
+      word = "-D__CUDA_ARCH_LIST__=" + flags_.archList;
+  const bool likeOption = unit_.source.starts_with('-') || unit_.source.starts_with('@');
+  replaceWord(step.words, kPlanSource, {(likeOption ? "./" : "") + unit_.source});
+  Strings early = flags_.preprocessor;
+  early.emplace_back(kPlanHostFlags);
+  replaceWord(step.words, kPlanHostFlags, early);
+  step = withHostFlags(std::move(step));
+  append(step.words, flags_.includes);
+  // With debug information on, the output would name the working folder.
+  append(step.words, {"-g0", "-MD", "-MF", depfile, "-MT", "unit"});
+  run(step);
+  if (session_.dryRun) return output;
+  append(included_, parseDepfile(readFile(depfile)));
+  defineFirstSymbol(output);
+  return output;
+}
+
+void UnitSteps::defineFirstSymbol(const std::string& preprocessed) const {
+  const std::string text = readFile(preprocessed);
+  const std::string definition = format(
+      "# 1 \"<built-in>\"\n"
+      "__attribute__((visibility(\"hidden\"))) char __fatlink_unit_{} = 0;\n",
+      unit_.id);
+  // The first line marker names the source.
+  writePieces(preprocessed, {text.substr(0, text.find('\n') + 1), definition, text});
+}
+
+void UnitSteps::runFrontEnd(Command step) const {
+  setValue(step.words, "--orig_src_file_name", moduleFileName());
+  setValue(step.words, "--orig_src_path_name", std::string(kModulePath));
+  run(step);
+}
+
+void UnitSteps::launch(Command command) const {
+  command.words.insert(command.words.begin(), session_.launcher.begin(), session_.launcher.end());
+  run(command);
+}
+
+Strings UnitSteps::dependencies() const {
+  Strings files{unit_.source};
+  append(files, included_);
+  append(files, flags_.optionFiles);
+  append(files, plan_.programs());
+  return files;
+}
+
+}  // namespace fatlink::nvidia

@@ -1,0 +1,59 @@
+// What the host half and the device halves of a source have in common.
+//
+// They must agree on the module id, which nvcc puts in the names of static kernels and variables.
+// Its front ends make the id from the source's path, its file name and the first external symbol
+// that it defines, or the time if it defines none. The path depends on the build folder, and the
+// first symbol can differ between the passes. So every pass is told the same path, a file name
+// that holds the unit's id, and is given one definition ahead of the source.
+#pragma once
+
+#include <string>
+
+#include "nvidia/plan.h"
+#include "support/files.h"
+#include "vendor.h"
+
+namespace fatlink::nvidia {
+
+// The path that the front ends are told.
+constexpr std::string_view kModulePath = "fatlink";
+
+class UnitSteps {
+ public:
+  // `arguments` tell nvcc what to make. With a launcher the scratch folder is beside `output`,
+  // where another machine can see it.
+  UnitSteps(const Session&, const Unit&, Flags, const Strings& arguments, const std::string& output,
+            std::string task);
+
+  const Plan& plan() const { return plan_; }
+  std::string file(std::string_view name) const { return scratch_.file(name); }
+  std::string moduleFileName() const;
+
+  // Runs one of the plan's -E steps on the real source, and returns the path of the result.
+  std::string preprocess(Command step);
+
+  // Runs cicc or cudafe++.
+  void runFrontEnd(Command step) const;
+
+  // The step with the user's flags for the host compiler.
+  Command withHostFlags(Command step) const;
+
+  void run(const Command& command) const { session_.run(command, task_); }
+  void launch(Command command) const;  // Under the launcher, if there is one.
+
+  // The source, what it has included so far, and the tools.
+  Strings dependencies() const;
+
+ private:
+  void defineFirstSymbol(const std::string& preprocessed) const;
+
+  const Session& session_;
+  const Unit& unit_;
+  Flags flags_;
+  std::string task_;
+  TempDir scratch_;
+  Plan plan_;
+  Strings included_;
+};
+
+}  // namespace fatlink::nvidia
