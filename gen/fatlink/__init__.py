@@ -1,0 +1,6 @@
+"""What a kernel spec imports. docs/specs.md is the manual."""
+
+from .rules import Combination
+from .spec import Axis, Library
+
+__all__ = ["Axis", "Combination", "Library"]
