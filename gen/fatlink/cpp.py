@@ -31,8 +31,10 @@ def declare(parameters: Mapping[str, str]) -> str:
     return ", ".join(f"{spelling} {name}" for name, spelling in parameters.items())
 
 
-def is_pointer(spelling: str) -> bool:
-    return _POINTER.fullmatch(spelling) is not None
+def pointee(spelling: str) -> str | None:
+    """What a type that is spelled as a pointer points to."""
+    pointer = _POINTER.fullmatch(spelling)
+    return pointer[1] if pointer else None
 
 
 def launcher_parameters(family: Family) -> dict[str, str]:
@@ -44,8 +46,8 @@ def launcher_parameters(family: Family) -> dict[str, str]:
 def _erase(spelling: str) -> str:
     if "$" not in spelling:
         return spelling
-    pointer = _POINTER.fullmatch(spelling)
-    return "void*" if pointer and not re.search(r"\bconst\b", pointer[1]) else "const void*"
+    target = pointee(spelling)
+    return "void*" if target and not re.search(r"\bconst\b", target) else "const void*"
 
 
 def finder_signature(names: Names, family: Family) -> str:

@@ -24,7 +24,7 @@ constexpr Error success = FATLINK_GPU(Success);
 // Says whether the library holds no code at all for the current GPU.
 bool lacks_image(Error error) {
 #ifdef __HIP__
-  return error == hipErrorNoBinaryForGpu || error == hipErrorInvalidSymbol;
+  return error == hipErrorNoBinaryForGpu || error == hipErrorInvalidKernelFile;
 #else
   return error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidSymbol;
 #endif

@@ -130,9 +130,7 @@ def _launcher(names: Names, specialisation: Specialisation, launch: Launch, fill
         f"fatlink_erased_{name}" if name in erased else name: spelling
         for name, spelling in cpp.launcher_parameters(family).items()
     }
-    casts = (
-        _restore(name, typed[name], cpp.is_pointer(family.parameters[name])) for name in erased
-    )
+    casts = (_restore(name, family.parameters[name], typed[name]) for name in erased)
     return cpp.fill(
         _LAUNCH,
         names,
@@ -147,8 +145,7 @@ def _launcher(names: Names, specialisation: Specialisation, launch: Launch, fill
     )
 
 
-def _restore(name: str, spelling: str, is_pointer: bool) -> str:
-    """Gives a launcher's `void*` its type back. A value arrives by address."""
-    if is_pointer:
-        return f"  {spelling} {name} = ({spelling})fatlink_erased_{name};"
-    return f"  {spelling} {name} = *({spelling}*)fatlink_erased_{name};"
+def _restore(name: str, as_written: str, typed: str) -> str:
+    """Gives a launcher's `void*` its type back. What is not written as a pointer is an address."""
+    cast = f"({cpp.pointee(typed)}*)" if cpp.pointee(as_written) else f"*({typed}*)"
+    return f"  {typed} {name} = {cast}fatlink_erased_{name};"

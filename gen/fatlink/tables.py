@@ -48,7 +48,7 @@ $declarations
 __device__ $pointer $getter(int id) {
   static const $pointer table[] = {
 $entries      nullptr};
-  return table[static_cast<unsigned>(id) < ${size}u ? id : $size];
+  return table[id >= 0 && id < $size ? id : $size];
 }
 """
 
