@@ -59,7 +59,7 @@ lib.device_functions(
     equivalent=as_unsigned,
     guard=lambda s: GUARDS.get(s.algo),
     fallback={"algo": "direct"},
-    cost=lambda s: 16 + 2 * elements_per_thread(s),
+    cost=lambda s: (40 + 2 * elements_per_thread(s)) // (4 if s.algo == "staged" else 1),
 )
 
 lib.device_functions(
@@ -80,7 +80,7 @@ lib.device_functions(
     includes=["device/scan_rows.h"],
     body="coll::scan_rows<$op, $type, $algo, $unroll>();",
     equivalent=as_unsigned,
-    cost=lambda s: 24 + 2 * elements_per_thread(s),
+    cost=lambda s: 30 + elements_per_thread(s),
 )
 
 lib.kernels(

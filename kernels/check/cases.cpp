@@ -150,24 +150,32 @@ void check_rows(const Subject& subject, Reference& reference, const RowsCase& sh
 
 // `pack` is the number of elements in 16 bytes. The widest tile is 1,024 packs.
 std::vector<CopyCase> copy_cases(size_t pack, bool small) {
-  std::vector<CopyCase> cases = {{1100 * pack + 3, {1, 1}, {1, 1}}, {2101, {0, 1, 3}, {2}}};
+  std::vector<CopyCase> cases = {{1100 * pack + 3, {1, 1}, {1, 1}},
+                                 {2101, {0, 1, 3}, {2}},
+                                 {300 * pack + 1, {1, 1 + pack / 2, 1, 1}, {1}}};
   if (small) return cases;
   for (const size_t count : {size_t{0}, size_t{1}, pack + 1, 1024 * pack, 2400 * pack + 5})
     cases.insert(cases.end(), {{count, {0}, {0}}, {count, {3, 3, 3}, {}}, {count, {1, 2}, {0, 3}}});
-  cases.push_back({9001, {1}, {0}});
+  for (const size_t apart : {size_t{0}, pack / 2, size_t{1}})
+    for (size_t sources = 1; sources <= 4; ++sources)
+      cases.push_back({1030 * pack + 7, std::vector<size_t>(sources, 1), {1 + apart}});
   cases.push_back({4099, {0, 1, 2, 3, 4, 5, 6, 7}, {7, 6, 5, 4, 3, 2, 1, 0}});
   return cases;
 }
 
 std::vector<RowsCase> row_cases(size_t pack, bool small) {
   const size_t wide = 1100 * pack + 3;
-  std::vector<RowsCase> cases = {{5, 37, 41, 1, 1}, {2, wide, wide, 1, 1}, {2, 531, 531, 0, 1}};
+  std::vector<RowsCase> cases = {{17, 15, 17, 1, 1},
+                                 {5, 40 * pack + 1, 41 * pack + 1, 1, 1},
+                                 {2, wide, wide, 1, 1},
+                                 {2, 531, 531, 0, 1}};
   if (small) return cases;
-  const size_t most_for_a_wave = 128 * pack;
-  for (const size_t length : {size_t{0}, size_t{1}, most_for_a_wave, most_for_a_wave + 1})
+  // Larger groups of threads take over after 16 and 128 packs.
+  for (const size_t length :
+       {size_t{0}, size_t{1}, 16 * pack, 16 * pack + 1, 128 * pack, 128 * pack + 1})
     cases.insert(cases.end(), {{11, length, length + 1, 0, 0}, {3, length, length, 3, 0}});
   cases.insert(cases.end(), {{0, 5, 5, 0, 0},
-                             {17001, 3, 3, 1, 1},
+                             {33001, 3, 3, 1, 1},
                              {2, 2048 * pack, 2048 * pack, 0, 0},
                              {3, 2500 * pack + 1, 2500 * pack + 2, 2, 1}});
   return cases;

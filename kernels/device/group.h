@@ -1,4 +1,4 @@
-// Reductions and scans of one value per thread, over groups of a wave or of the whole block.
+// Reductions and scans of one value per thread, over part of a wave, a wave or the block.
 //
 // Every thread of the block must make the same calls. `reduce` gives the group's first thread the
 // total. `scan` gives each thread the reduction of the values before its own, and the total.
@@ -15,9 +15,9 @@ struct Prefix {
 };
 
 #ifdef __HIP__
-#define COLL_SHUFFLE(kind, value, lane) __shfl##kind(value, lane, kWave)
+#define COLL_SHUFFLE(kind, value, lane, width) __shfl##kind(value, lane, width)
 #else
-#define COLL_SHUFFLE(kind, value, lane) __shfl##kind##_sync(~0u, value, lane, kWave)
+#define COLL_SHUFFLE(kind, value, lane, width) __shfl##kind##_sync(~0u, value, lane, width)
 #endif
 
 // Through shared memory alone.
@@ -80,24 +80,26 @@ COLL_INLINE Prefix<W> across_waves(W wave_total, int holder, W identity) {
 struct Shuffle {
   template <class Op, int Group, class W>
   static COLL_INLINE W reduce(W value, W identity) {
+    constexpr int width = Group < kWave ? Group : kWave;
 #pragma unroll
-    for (int half = kWave / 2; half > 0; half /= 2)
-      value = Op::apply(value, COLL_SHUFFLE(_xor, value, half));
-    return Group == kWave ? value : across_waves<Op>(value, 0, identity).total;
+    for (int half = width / 2; half > 0; half /= 2)
+      value = Op::apply(value, COLL_SHUFFLE(_xor, value, half, width));
+    return Group <= kWave ? value : across_waves<Op>(value, 0, identity).total;
   }
 
   template <class Op, int Group, class W>
   static COLL_INLINE Prefix<W> scan(W value, W identity) {
-    const int lane = threadIdx.x % kWave;
+    constexpr int width = Group < kWave ? Group : kWave;
+    const int lane = threadIdx.x % width;
 #pragma unroll
-    for (int step = 1; step < kWave; step *= 2) {
-      const W lower = COLL_SHUFFLE(_up, value, step);
+    for (int step = 1; step < width; step *= 2) {
+      const W lower = COLL_SHUFFLE(_up, value, step, width);
       if (lane >= step) value = Op::apply(lower, value);
     }
-    const W lower = COLL_SHUFFLE(_up, value, 1);
+    const W lower = COLL_SHUFFLE(_up, value, 1, width);
     const W before = lane > 0 ? lower : identity;
-    if constexpr (Group == kWave) {
-      return {before, COLL_SHUFFLE(, value, kWave - 1)};
+    if constexpr (Group <= kWave) {
+      return {before, COLL_SHUFFLE(, value, width - 1, width)};
     } else {
       const Prefix<W> waves = across_waves<Op>(value, kWave - 1, identity);
       return {Op::apply(waves.before, before), waves.total};
@@ -109,6 +111,7 @@ struct Shuffle {
 struct Native {
   template <class Op, int Group, class W>
   static COLL_INLINE W reduce(W value, W identity) {
+    if (Group < kWave) return Shuffle::reduce<Op, Group>(value, identity);
     value = wave_total<Op>(value, identity);
     return Group == kWave ? value : across_waves<Op>(value, 0, identity).total;
   }
@@ -150,8 +153,17 @@ struct Native {
 #endif
 };
 
-// Rows up to this many packs get a wave each; longer ones, a block.
-constexpr size_t kShortRowPacks = 128;
+// Calls visit(group), where the type of `group` says how many threads should share a row. Even the
+// smallest group has a thread for each element of a pack.
+template <class T, class Visit>
+COLL_INLINE void with_group_for(size_t length, Visit visit) {
+  if (length <= 16 * kPackSize<T>)
+    visit(std::integral_constant<int, 16>{});
+  else if (length <= 128 * kPackSize<T>)
+    visit(std::integral_constant<int, kWave>{});
+  else
+    visit(std::integral_constant<int, kThreads>{});
+}
 
 // Calls visit(row, length) for the group's rows. A group with no row left gets length 0.
 template <int Group, class Visit>

@@ -14,10 +14,10 @@ using PackBits = uint4;
 template <class T>
 constexpr int kPackSize = sizeof(PackBits) / sizeof(T);
 
-// How many elements lie between the pack boundary below `pointer` and it.
-template <class T>
+// How many elements lie between `pointer` and the boundary of Size elements below it.
+template <class T, int Size = kPackSize<T>>
 COLL_INLINE int skew(const T* pointer) {
-  return static_cast<int>(reinterpret_cast<uintptr_t>(pointer) % sizeof(PackBits) / sizeof(T));
+  return static_cast<int>(reinterpret_cast<uintptr_t>(pointer) / sizeof(T) % Size);
 }
 
 // Ordinary, cached accesses.
@@ -60,7 +60,7 @@ using BitsOfSize = std::conditional_t<
         std::conditional_t<Bytes == 4, uint32_t,
                            std::conditional_t<Bytes == 8, unsigned long long, PackBits>>>>;
 
-// The part of `Size` elements that one thread holds, widened. Size is 1 or kPackSize<T>.
+// Elements that one thread holds, widened. Global accesses take up to a pack.
 template <class T, int Size>
 struct Values {
   Wide<T> at[Size];
@@ -109,12 +109,11 @@ struct Cut {
   size_t tail;
 };
 
-template <class T>
+template <class T, int Size = kPackSize<T>>
 COLL_INLINE Cut cut_into_packs(const T* first, size_t count) {
-  constexpr size_t size = kPackSize<T>;
-  const size_t to_boundary = (size - skew(first)) % size;
+  const size_t to_boundary = (Size - skew<T, Size>(first)) % Size;
   const size_t head = to_boundary < count ? to_boundary : count;
-  return {head, head + (count - head) / size * size};
+  return {head, head + (count - head) / Size * Size};
 }
 
 }  // namespace coll

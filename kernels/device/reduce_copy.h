@@ -57,42 +57,56 @@ COLL_INLINE void copy_rest(size_t begin, size_t end) {
     copy_runs<Op, T, Access, Size, 1, 0>(at);
 }
 
+// Copies everything, given that all pointers have the same skew in runs of Size elements.
 template <class Op, class T, class Access, int Size, int Unroll>
-COLL_INLINE void copy_range(size_t begin, size_t end) {
+COLL_INLINE void copy_all() {
+  const size_t count = operands.copy.count;
+  const auto [head, tail] = cut_into_packs<T, Size>(source<T>(0), count);
+  size_t rest = 0;
   switch (operands.copy.source_count) {
     case 1:
-      begin = copy_tiles<Op, T, Access, Size, Unroll, 1>(begin, end);
+      rest = copy_tiles<Op, T, Access, Size, Unroll, 1>(head, tail);
       break;
     case 2:
-      begin = copy_tiles<Op, T, Access, Size, Unroll, 2>(begin, end);
+      rest = copy_tiles<Op, T, Access, Size, Unroll, 2>(head, tail);
+      break;
+    case 3:
+      rest = copy_tiles<Op, T, Access, Size, Unroll, 3>(head, tail);
       break;
     default:
-      begin = copy_tiles<Op, T, Access, Size, Unroll, 0>(begin, end);
+      rest = copy_tiles<Op, T, Access, Size, Unroll, 0>(head, tail);
   }
-  copy_rest<Op, T, Access, Size>(begin, end);
+  copy_rest<Op, T, Access, Size>(rest, tail);
+  if constexpr (Size > 1) {
+    copy_rest<Op, T, Access, 1>(0, head);
+    copy_rest<Op, T, Access, 1>(tail, count);
+  }
 }
 
-template <class T>
-COLL_INLINE bool pointers_agree_in_skew() {
-  const int first = skew(source<T>(0));
-  bool agree = true;
+// The address bits in which any two of the pointers differ.
+COLL_INLINE uintptr_t differing_address_bits() {
+  const Copy& copy = operands.copy;
+  const auto first = reinterpret_cast<uintptr_t>(copy.sources[0]);
+  uintptr_t bits = 0;
 #pragma unroll 1
-  for (int s = 1; s < operands.copy.source_count; ++s) agree &= skew(source<T>(s)) == first;
+  for (int s = 1; s < copy.source_count; ++s)
+    bits |= first ^ reinterpret_cast<uintptr_t>(copy.sources[s]);
 #pragma unroll 1
-  for (int d = 0; d < operands.copy.destination_count; ++d)
-    agree &= skew(destination<T>(d)) == first;
-  return agree;
+  for (int d = 0; d < copy.destination_count; ++d)
+    bits |= first ^ reinterpret_cast<uintptr_t>(copy.destinations[d]);
+  return bits;
 }
 
-// Through registers: in packs where the pointers allow it, else element by element.
+// Through registers, in the widest accesses that all pointers allow: packs, words or elements.
 template <class Op, class T, int Unroll, class Access>
 COLL_INLINE void reduce_copy(Access /*tag*/) {
-  const size_t count = operands.copy.count;
-  if (!pointers_agree_in_skew<T>()) return copy_range<Op, T, Access, 1, 2 * Unroll>(0, count);
-  const Cut cut = cut_into_packs(source<T>(0), count);
-  copy_rest<Op, T, Access, 1>(0, cut.head);
-  copy_range<Op, T, Access, kPackSize<T>, Unroll>(cut.head, cut.tail);
-  copy_rest<Op, T, Access, 1>(cut.tail, count);
+  const uintptr_t differing = differing_address_bits();
+  if (differing % sizeof(PackBits) == 0) return copy_all<Op, T, Access, kPackSize<T>, Unroll>();
+  if constexpr (sizeof(T) < 8) {
+    constexpr size_t word = sizeof(T) < 4 ? 4 : 8;
+    if (differing % word == 0) return copy_all<Op, T, Access, word / sizeof(T), Unroll>();
+  }
+  copy_all<Op, T, Access, 1, 2 * Unroll>();
 }
 
 // Through shared memory, which realigns each pointer's data, so that global memory is accessed in

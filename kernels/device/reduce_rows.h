@@ -48,10 +48,9 @@ COLL_INLINE void reduce_rows_by(const Rows& rows) {
 template <class Op, class T, class Algorithm, int Unroll>
 COLL_INLINE void reduce_rows() {
   const Rows rows = operands.rows;
-  if (rows.length <= kShortRowPacks * kPackSize<T>)
-    reduce_rows_by<Op, T, Algorithm, kWave, Unroll>(rows);
-  else
-    reduce_rows_by<Op, T, Algorithm, kThreads, Unroll>(rows);
+  with_group_for<T>(rows.length, [&](auto group) {
+    reduce_rows_by<Op, T, Algorithm, decltype(group)::value, Unroll>(rows);
+  });
 }
 
 }  // namespace coll

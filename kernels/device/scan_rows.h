@@ -67,10 +67,9 @@ COLL_INLINE void scan_rows_by(const Rows& rows) {
 template <class Op, class T, class Algorithm, int Unroll>
 COLL_INLINE void scan_rows() {
   const Rows rows = operands.rows;
-  if (rows.length <= kShortRowPacks * kPackSize<T>)
-    scan_rows_by<Op, T, Algorithm, kWave, Unroll>(rows);
-  else
-    scan_rows_by<Op, T, Algorithm, kThreads, Unroll>(rows);
+  with_group_for<T>(rows.length, [&](auto group) {
+    scan_rows_by<Op, T, Algorithm, decltype(group)::value, Unroll>(rows);
+  });
 }
 
 }  // namespace coll
