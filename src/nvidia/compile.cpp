@@ -9,6 +9,7 @@
 #include "nvidia/words.h"
 #include "support/error.h"
 #include "support/freshness.h"
+#include "support/installation.h"
 
 namespace fatlink::nvidia {
 namespace {
@@ -30,7 +31,7 @@ class DeviceCompile {
       deliver(preprocessed);
     } else if (job_.emit == Emit::Object && !session_.launcher.empty()) {
       launchNvcc(preprocessed);
-      writeObject();
+      writeObject(steps_.sharedFile("unit.fatbin"));
     } else {
       steps_.runFrontEnd(steps_.plan().step("cicc"));
       finish();
@@ -40,12 +41,13 @@ class DeviceCompile {
 
  private:
   // Machine code is made even where only PTX is wanted: linking it finds the mistakes that the
-  // driver would otherwise find in front of the library's user.
+  // driver would otherwise find in front of the library's user. ccache takes -gencode for a
+  // debug option, and would then tell build folders apart.
   Strings nvccArguments() const {
     Strings codes{(lto_ ? "lto_" : "sm_") + arch_.processor};
     if (arch_.ptx) codes.push_back("compute_" + arch_.processor);
     return {"-dc", "-fatbin", "-no-compress",
-            format("-gencode=arch=compute_{},code=[{}]", arch_.processor, join(codes, ","))};
+            format("--generate-code=arch=compute_{},code=[{}]", arch_.processor, join(codes, ","))};
   }
 
   void deliver(const std::string& file) const {
@@ -60,6 +62,10 @@ class DeviceCompile {
     // Early cut-off. The record ties the last object to the PTX that it was made from.
     const std::string record =
         format("{}/ptx-{}", session_.workDir, hashOf({absolutePath(job_.destination)}));
+    const std::string inputs = hashOfAssemblyInputs();
+    const auto fingerprint = [&](const std::string& object) {
+      return hashOf({inputs, readFile(object)});
+    };
     if (isFile(record) && isFile(job_.destination) &&
         readFile(record) == fingerprint(job_.destination))
       return deliver(job_.destination);
@@ -67,8 +73,8 @@ class DeviceCompile {
     updateFile(record, fingerprint(job_.output));
   }
 
-  std::string fingerprint(const std::string& object) const {
-    Strings parts{readFile(object), readFile(steps_.file("unit.ptx")), job_.arch};
+  std::string hashOfAssemblyInputs() const {
+    Strings parts{readFile(steps_.file("unit.ptx")), job_.arch, stampOf(executablePath())};
     for (const Command& step : {steps_.plan().step("ptxas"), steps_.plan().step("fatbinary")}) {
       parts.push_back(stampOf(step.words.front()));
       parts.push_back(replaceAll(join(step.words, "\n"), steps_.file(""), ""));
@@ -79,7 +85,7 @@ class DeviceCompile {
   void assemble() const {
     if (!lto_) steps_.run(steps_.plan().step("ptxas"));
     steps_.run(fatbinaryStep());
-    writeObject();
+    writeObject(steps_.file("unit.fatbin"));
   }
 
   void disassemble() const {
@@ -100,7 +106,7 @@ class DeviceCompile {
 
   // Caches and distributed engines know nvcc, not its parts. The input needs no other file.
   void launchNvcc(const std::string& preprocessed) const {
-    const std::string source = steps_.file(steps_.moduleFileName());
+    const std::string source = steps_.sharedFile(steps_.moduleFileName());
     if (absolutePath(source).find_first_of("\"`\\") != std::string::npos)
       fail(
           "cannot compile {} under a launcher: nvcc would hand the folder {} to a shell\n"
@@ -111,7 +117,7 @@ class DeviceCompile {
     append(nvcc.words, nvccArguments());
     append(nvcc.words, {"-Xcompiler=-fpreprocessed", "-Xcompiler=-fno-working-directory",
                         format("-Xcicc=--orig_src_path_name,{}", kModulePath), source, "-o",
-                        steps_.file("unit.fatbin")});
+                        steps_.sharedFile("unit.fatbin")});
     steps_.launch(nvcc);
   }
 
@@ -133,9 +139,9 @@ class DeviceCompile {
     return readFile(steps_.file("unit.fatbin"));
   }
 
-  void writeObject() const {
+  void writeObject(const std::string& fatBinary) const {
     if (session_.dryRun) return;
-    const std::string whole = readFile(steps_.file("unit.fatbin"));
+    const std::string whole = readFile(fatBinary);
     const std::string ptx = arch_.ptx ? packPtx(payloadOf(EntryKind::Ptx, whole)) : "";
     writeDeviceFile(job_.output,
                     {lto_ ? whole : payloadOf(EntryKind::Cubin, whole), job_.arch, ptx});

@@ -12,6 +12,7 @@
 
 #include "nvidia/elf.h"
 #include "nvidia/fat_binary.h"
+#include "nvidia/host_archives.h"
 #include "nvidia/plan.h"
 #include "nvidia/steps.h"
 #include "nvidia/words.h"
@@ -92,7 +93,7 @@ void addHalves(HostHalves& halves, const std::string& name, std::string_view byt
   if (elfKindOf(bytes) != ElfKind::Host) return;
   const ElfContents elf = readElf(bytes, name);
   const Strings symbols(elf.undefined.begin(), elf.undefined.end());
-  for (const std::string& id : valuesAfter(symbols, "__cudaRegisterLinkedBinary")) {
+  for (const std::string& id : valuesAfter(symbols, kRegisterFunction)) {
     if (!std::ranges::all_of(id, [](char c) { return llvm::isAlnum(c) || c == '_'; }))
       fail("{}: damaged: '{}' is no module id", name, id);
     if (contains(halves.awaited, id) || contains(halves.ignored, id)) continue;
@@ -104,12 +105,13 @@ void addHalves(HostHalves& halves, const std::string& name, std::string_view byt
 
 HostHalves findHostHalves(const Strings& inputs) {
   HostHalves halves;
-  for (const std::string& path : inputs) {
+  for (const std::string& path : withoutDeviceRuntime(inputs)) {
     const MappedFile file(path);
     addHalves(halves, path, file.bytes(), false);
-    if (isArchive(file.bytes()))
-      for (const ArchiveMember& member : readArchive(path, file.bytes()))
-        addHalves(halves, member.name, member.bytes, true);
+    if (!isArchive(file.bytes())) continue;
+    const std::vector<ArchiveMember> members = readArchive(path, file.bytes());
+    if (hasOwnImage(members)) continue;
+    for (const ArchiveMember& member : members) addHalves(halves, member.name, member.bytes, true);
   }
   return halves;
 }

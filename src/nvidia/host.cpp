@@ -35,7 +35,7 @@ void generateHostCode(UnitSteps& steps) {
 // and of debug information.
 void compileHostCode(const Session& session, const UnitSteps& steps, const std::string& output) {
   const std::string generated = steps.file("unit.cudafe1.cpp");
-  const std::string preprocessed = steps.file("unit.ii");
+  const std::string preprocessed = steps.sharedFile("unit.ii");
   Command compile = steps.withHostFlags(steps.plan().step("-c"));
 
   Command preprocess = compile;

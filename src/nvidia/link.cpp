@@ -1,15 +1,20 @@
 // Links one architecture with nvlink, and collects what the driver needs to do the same from PTX.
+#include <llvm/BinaryFormat/ELF.h>
+#include <llvm/Support/FileSystem.h>
+
 #include <algorithm>
 #include <cstdio>
 
 #include "nvidia/device_file.h"
 #include "nvidia/fat_binary.h"
+#include "nvidia/host_archives.h"
 #include "nvidia/link_inputs.h"
 #include "nvidia/nvlink_messages.h"
 #include "nvidia/plan.h"
 #include "nvidia/steps.h"
 #include "nvidia/words.h"
-#include "support/error.h"
+#include "support/elf_writer.h"
+#include "support/expected.h"
 #include "support/files.h"
 
 namespace fatlink::nvidia {
@@ -20,6 +25,18 @@ bool holds(const Module& module, EntryKind kind) {
          readContainers(module.code, module.name).front().find(kind) != nullptr;
 }
 
+// Given bare fat binaries, nvlink leaves out the result of LTO whenever a cubin is linked too, and
+// reports success. So each is dressed as the least that passes for a host object.
+void writeForNvlink(const std::string& path, const Module& module, size_t index) {
+  if (!isFatBinary(module.code)) return writeFile(path, module.code);
+  const std::string id = format("_module{}", index) + '\0';
+  const std::string wrapper(24, '\0');
+  ElfObject object = hostObjectHolding(module.code, "__nv_relfatbin", 8);
+  object.sections.push_back({"__nv_module_id", llvm::ELF::SHT_PROGBITS, 0, 1, id});
+  object.sections.push_back({".nvFatBinSegment", llvm::ELF::SHT_PROGBITS, 0, 8, wrapper});
+  writeElfObject(path, object);
+}
+
 class DeviceLink {
  public:
   DeviceLink(const Session& session, const LinkJob& job)
@@ -27,7 +44,7 @@ class DeviceLink {
         job_(job),
         arch_(archNamed(job.arch)),
         scratch_(session.keepTemps),
-        modules_(readModules(job.inputs, arch_, job.keepRegistered)) {}
+        modules_(readModules(withoutDeviceRuntime(job.inputs), arch_, job.keepRegistered)) {}
 
   void run() {
     pullMembers(modules_, {});
@@ -35,13 +52,16 @@ class DeviceLink {
     if (std::ranges::none_of(modules_, &Module::linked)) addEmptyModule();
     // Only nvlink can tell what third-party and LTO modules need from archives.
     Outcome outcome = attempt(nvlink);
-    while (outcome.status > 0 && pullMembers(modules_, undefinedSymbols(outcome.output)))
-      outcome = attempt(nvlink);
+    while (outcome.status > 0 && supply(undefinedSymbols(outcome.output))) outcome = attempt(nvlink);
     report(outcome);
     if (!session_.dryRun) writeImage(nvlink);
   }
 
  private:
+  bool supply(const Strings& missing) {
+    return !missing.empty() && (pullMembers(modules_, missing) || pullPrelinked(modules_));
+  }
+
   bool needsLto() const {
     return std::ranges::any_of(modules_, [](const Module& module) {
       return holds(module, EntryKind::LtoIr) && (module.ours || !holds(module, EntryKind::Cubin));
@@ -64,7 +84,21 @@ class DeviceLink {
     replaceWord(command.words, scratch_.file("unit.o"),
                 {"--options-file", scratch_.file("inputs")});
     setValue(command.words, "-o", scratch_.file("image.cubin"));
+    for (const std::string& nvvm : valuesAfter(command.words, "-nvvmpath="))
+      if (!isFile(nvvm + "/lib64/libnvvm.so"))
+        replaceWord(command.words, "-nvvmpath=" + nvvm,
+                    {"-nvvmpath=" + nvvmAmongLibraries(command)});
     return command;
+  }
+
+  // NVIDIA's Python wheels keep libnvvm with the other libraries, where nvlink does not look.
+  std::string nvvmAmongLibraries(const Command& nvlink) const {
+    makeDirectories(scratch_.file("lib64"));
+    const std::string alias = scratch_.file("lib64/libnvvm.so");
+    check(llvm::errorCodeToError(
+              llvm::sys::fs::create_link(findLibrary(nvlink, "libnvvm.so.4"), alias)),
+          alias);
+    return scratch_.path();
   }
 
   // nvlink refuses to link nothing, as when guards leave an architecture no source.
@@ -85,8 +119,8 @@ class DeviceLink {
       const Module& module = modules_[i];
       if (!module.linked) continue;
       const std::string copy =
-          scratch_.file(format("{}.{}", i, isFatBinary(module.code) ? "fatbin" : "cubin"));
-      if (fileNames_.emplace(copy, module.name).second) writeFile(copy, module.code);
+          scratch_.file(format("{}.{}", i, isFatBinary(module.code) ? "o" : "cubin"));
+      if (fileNames_.emplace(copy, module.name).second) writeForNvlink(copy, module, i);
       list += format("\"{}\"\n", copy);
     }
     writeFile(scratch_.file("inputs"), list);

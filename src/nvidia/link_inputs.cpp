@@ -6,6 +6,7 @@
 #include "nvidia/device_file.h"
 #include "nvidia/elf.h"
 #include "nvidia/fat_binary.h"
+#include "nvidia/host_archives.h"
 #include "support/archive.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -39,6 +40,13 @@ class ModuleReader {
       readThirdParty(name, bytes, member);
     else if (isWanted(name, archNamed(file.arch).processor, member))
       modules.push_back({name, std::string(file.code), std::string(file.ptx), true});
+  }
+
+  void readMembers(const std::vector<ArchiveMember>& members) {
+    const size_t first = modules.size();
+    for (const ArchiveMember& member : members) read(member.name, member.bytes, true);
+    if (modules.size() > first && hasOwnImage(members))
+      for (size_t i = first; i < modules.size(); ++i) modules[i].linked = false;
   }
 
   std::vector<Module> modules;
@@ -98,8 +106,7 @@ std::vector<Module> readModules(const Strings& inputs, const Arch& arch, bool ke
       reader.read(path, file.bytes(), false);
     } else if (!contains(archives, realPath(path))) {
       archives.push_back(realPath(path));
-      for (const ArchiveMember& member : readArchive(path, file.bytes()))
-        reader.read(member.name, member.bytes, true);
+      reader.readMembers(readArchive(path, file.bytes()));
     }
   }
   return std::move(reader.modules);
@@ -126,6 +133,13 @@ bool pullMembers(std::vector<Module>& modules, const Strings& alsoNeeded) {
     take(*provider->second);
     pulled = true;
   }
+  return pulled;
+}
+
+bool pullPrelinked(std::vector<Module>& modules) {
+  bool pulled = false;
+  for (Module& module : modules)
+    if (!module.linked && isFatBinary(module.code)) pulled = module.linked = true;
   return pulled;
 }
 

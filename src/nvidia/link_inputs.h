@@ -21,12 +21,15 @@ struct Module {
   Strings undefined;
 };
 
-// Archive members whose symbols cannot be read are always linked, as nvlink does, unless they have
-// nothing for this architecture.
+// Archive members whose symbols cannot be read are linked, as nvlink does, unless they have nothing
+// for this architecture or their archive has an image of its own.
 std::vector<Module> readModules(const Strings& inputs, const Arch& arch, bool keepRegistered);
 
 // Marks as linked the members that define what linked modules need, or one of `alsoNeeded`.
 // Returns whether there were any.
 bool pullMembers(std::vector<Module>& modules, const Strings& alsoNeeded);
+
+// The last resort for a missing symbol: marks the members of archives that have their own image.
+bool pullPrelinked(std::vector<Module>& modules);
 
 }  // namespace fatlink::nvidia

@@ -16,30 +16,29 @@ namespace {
 constexpr std::string_view kPlanLine = "#$ ";
 
 std::string variableOf(const Plan& plan, const std::string& name) {
-  const Strings values = valuesAfter(plan.environment, name + "=");
+  const Strings values = valuesAfter(plan.variables, name + "=");
   return values.empty() ? "" : values.back();
 }
 
-std::string programOf(const Plan& plan, const std::string& word) {
-  const std::string name = replaceAll(word, "$CICC_PATH", variableOf(plan, "CICC_PATH"));
+// Most of nvcc's variables are for nvcc alone.
+Command commandOf(const Plan& plan, Strings words) {
+  const std::string name = replaceAll(words.front(), "$CICC_PATH", variableOf(plan, "CICC_PATH"));
   const std::optional<std::string> path = findProgram(name, split(variableOf(plan, "PATH"), ":"));
   if (!path) fail("cannot find {}, which {} needs", name, plan.nvcc);
-  return *path;
+  words.front() = *path;
+  Command command{std::move(words)};
+  if (const std::string tool = fileName(name); tool == "cicc" || tool == "nvlink")
+    for (const std::string variable : {"LD_LIBRARY_PATH", "NVVMIR_LIBRARY_DIR"})
+      command.environment.push_back(format("{}={}", variable, variableOf(plan, variable)));
+  return command;
 }
 
 void addLine(Plan& plan, const std::string& line) {
-  const size_t equals = line.find('=');
-  if (equals < line.find(' ')) {
-    std::erase_if(plan.environment, [&](const std::string& old) {
-      return old.starts_with(line.substr(0, equals + 1));
-    });
-    plan.environment.push_back(line);
-    return;
-  }
-  Strings words = splitWords(line, " ");
-  if (words.empty() || words.front() == "rm" || words.front() == "--") return;
-  words.front() = programOf(plan, words.front());
-  plan.steps.push_back({std::move(words), plan.environment});
+  const Strings words = splitWords(line, " ");
+  if (line.find('=') < line.find(' '))
+    plan.variables.push_back(line);
+  else if (!words.empty() && words.front() != "rm" && words.front() != "--")
+    plan.steps.push_back(commandOf(plan, words));
 }
 
 Plan parsePlan(const std::string& nvcc, const std::string& text) {
@@ -90,9 +89,9 @@ Command Plan::step(std::string_view toolOrWord) const {
 }
 
 Command Plan::tool(const std::string& name, const Strings& arguments) const {
-  Command command{{programOf(*this, name)}, environment};
-  append(command.words, arguments);
-  return command;
+  Strings words{name};
+  append(words, arguments);
+  return commandOf(*this, words);
 }
 
 Strings Plan::programs() const {

@@ -18,7 +18,7 @@ constexpr std::string_view kPlanHostFlags = "-DFATLINK_HOST_FLAGS";
 
 struct Plan {
   std::string nvcc;
-  Strings environment;
+  Strings variables;           // NAME=value; the last of a name counts.
   std::vector<Command> steps;  // Each program is a full path.
 
   // The first step that runs this tool, or has this word.

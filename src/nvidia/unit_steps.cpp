@@ -16,9 +16,15 @@ UnitSteps::UnitSteps(const Session& session, const Unit& unit, Flags flags,
       unit_(unit),
       flags_(std::move(flags)),
       task_(std::move(task)),
-      scratch_(session.keepTemps,
-               session.launcher.empty() || session.dryRun ? "" : directoryOf(output)),
-      plan_(planFor(session, flags_, arguments, scratch_.path(), task_)) {}
+      scratch_(session.keepTemps),
+      plan_(planFor(session, flags_, arguments, scratch_.path(), task_)) {
+  if (!session.launcher.empty() && !session.dryRun)
+    shared_.emplace(session.keepTemps, directoryOf(output));
+}
+
+std::string UnitSteps::sharedFile(std::string_view name) const {
+  return shared_ ? shared_->file(name) : file(name);
+}
 
 std::string UnitSteps::moduleFileName() const {
   std::string stem = fileName(unit_.source);

@@ -7,6 +7,7 @@
 // that holds the unit's id, and is given one definition ahead of the source.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "nvidia/plan.h"
@@ -20,13 +21,14 @@ constexpr std::string_view kModulePath = "fatlink";
 
 class UnitSteps {
  public:
-  // `arguments` tell nvcc what to make. With a launcher the scratch folder is beside `output`,
-  // where another machine can see it.
+  // `arguments` tell nvcc what to make.
   UnitSteps(const Session&, const Unit&, Flags, const Strings& arguments, const std::string& output,
             std::string task);
 
   const Plan& plan() const { return plan_; }
   std::string file(std::string_view name) const { return scratch_.file(name); }
+  // For a launcher, which may run on another machine: beside the output.
+  std::string sharedFile(std::string_view name) const;
   std::string moduleFileName() const;
 
   // Runs one of the plan's -E steps on the real source, and returns the path of the result.
@@ -52,6 +54,7 @@ class UnitSteps {
   Flags flags_;
   std::string task_;
   TempDir scratch_;
+  std::optional<TempDir> shared_;
   Plan plan_;
   Strings included_;
 };

@@ -1,0 +1,1 @@
+__device__ unsigned twice(unsigned x) { return 2 * x; }

@@ -1,0 +1,69 @@
+"""Builds NVIDIA libraries one fatlink step at a time, and looks into and runs the results."""
+
+import re
+import shutil
+from pathlib import Path
+
+from support import toolchain
+
+PROGRAMS = Path(__file__).parent / "programs"
+FUNCTION = "__device__ unsigned twice(unsigned x) { return 2 * x; }\n"
+KERNEL = """
+__device__ unsigned twice(unsigned);
+extern "C" __global__ void kernel(unsigned* out) { out[threadIdx.x] = twice(threadIdx.x); }
+"""
+
+
+def compile_device(ws, source, arch="sm_90", *flags, output=None, **options):
+    output = output or f"{Path(source).stem}.{arch}.o"
+    ws.fatlink("compile", f"--arch={arch}", *flags, source, "-o", output, **options)
+    return output
+
+
+def compile_text(ws, name, text, arch="sm_90", *flags):
+    ws.write(name, text)
+    return compile_device(ws, name, arch, *flags)
+
+
+def link(ws, arch, *inputs, name="image"):
+    ws.fatlink("link", f"--arch={arch}", *inputs, "-o", f"{name}.{arch}.elf")
+    return f"{name}.{arch}.elf"
+
+
+def library(ws, name, archs, sources, device_sources=(), flags=(), archives=(), compress=False):
+    """Writes NAME.fatbin and NAME.o, and returns the name of the second."""
+    images, hosts = [], []
+    link_flags = [flag for flag in flags if not flag.startswith("--root")]
+    for arch in archs:
+        objects = [compile_device(ws, s, arch, *flags) for s in (*sources, *device_sources)]
+        images.append(link(ws, arch, *link_flags, *objects, *archives, name=name))
+    for source in sources:
+        hosts.append(f"{Path(source).stem}.host.o")
+        ws.fatlink("host", f"--arch={','.join(archs)}", *flags, source, "-o", hosts[-1])
+    ws.fatlink("bundle", *images, *(["--compress"] if compress else []), "-o", f"{name}.fatbin")
+    ws.fatlink("embed", f"{name}.fatbin", *hosts, *archives, "-o", f"{name}.o")
+    return f"{name}.o"
+
+
+def cuobjdump(ws, *args):
+    return ws.run(toolchain.find_program("cuobjdump", "cuobjdump"), "-all", *args).stdout
+
+
+def contents(ws, file):
+    """Such as ["sm_90.cubin", "sm_80.ptx", "sm_80.ptx"]."""
+    return re.findall(r"\.(sm_\w+\.(?:cubin|ptx))$", cuobjdump(ws, "-lelf", "-lptx", file), re.M)
+
+
+def symbols(ws, file):
+    """The functions and variables that an ELF file defines."""
+    rows = [line.split() for line in ws.run("readelf", "-sW", file).stdout.splitlines()]
+    return {r[-1] for r in rows if len(r) > 7 and r[3] in ("FUNC", "OBJECT") and r[-2] != "UND"}
+
+
+def run(ws, program, *args, **options):
+    """Runs it on an sm_90 GPU, then again under compute-sanitizer. Skips without a GPU."""
+    output = ws.run_on_gpu("sm_90", program, *args, **options).stdout
+    if shutil.which("compute-sanitizer"):
+        report = ws.run("compute-sanitizer", "--error-exitcode=1", ws / program, *args, **options)
+        assert "ERROR SUMMARY: 0 errors" in report.stdout
+    return output
