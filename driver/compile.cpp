@@ -58,7 +58,6 @@ DriverCommand compileCommand() {
       {"--emit", "KIND", "object (the default), ir (LLVM IR or PTX) or asm"},
       {"--guard", "EXPR", "an #if expression; where it is false, write an empty stand-in"},
       {"--manifest", "FILE", "the manifest that the guard comes from"},
-      {"--work-dir", "DIR", "where a library's compiles share precompiled headers and verdicts"},
       {"--no-pch", "", "use no precompiled header"}};
   return {"compile",
           "--arch=ARCH [options] [compiler flags] SOURCE -o OBJECT",

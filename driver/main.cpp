@@ -1,7 +1,9 @@
 #include <cstdio>
 
+#include "build/timings.h"
 #include "commands.h"
 #include "response_files.h"
+#include "step.h"
 #include "support/error.h"
 #include "support/installation.h"
 #include "support/interrupt.h"
@@ -45,7 +47,10 @@ int runCommand(const DriverCommand& command, const Strings& words) {
   const Arguments arguments(words, command.options + always, command.otherFlags);
   if (arguments.has("--help") || arguments.has("-h")) return show(helpFor(command));
   if (arguments.has("--version")) return show(format("fatlink {}\n", version()));
-  return command.run(arguments);
+  const int64_t start = microsecondsNow();
+  const int status = command.run(arguments);
+  recordStep(command.name, arguments, start);
+  return status;
 }
 
 int dispatch(const Strings& words) {

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "build/timings.h"
 #include "support/depfile.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -48,7 +49,8 @@ Options sessionOptions() {
 
 Options outputOptions() {
   return {{"-o", "FILE", "the output"},
-          {"--keep-unchanged", "", "leave the output's time alone if its bytes are the same"}};
+          {"--keep-unchanged", "", "leave the output's time alone if its bytes are the same"},
+          {"--work-dir", "DIR", "where a library's steps share precompiled headers and timings"}};
 }
 
 Options archOptions() {
@@ -130,6 +132,18 @@ void produce(const Arguments& arguments, const std::function<Strings(const std::
     output.commitIfChanged();
   else
     output.commit();
+}
+
+void recordStep(std::string_view step, const Arguments& arguments, int64_t startMicroseconds) {
+  const std::string workDir = arguments.value("--work-dir");
+  if (workDir.empty() || !arguments.has("-o") || arguments.has("--dry-run")) return;
+  const bool compiles = step == "compile" || step == "host";
+  recordTiming(workDir,
+               {.step = std::string(step),
+                .arch = arguments.value(arguments.has("--arch") ? "--arch" : "--offload-arch"),
+                .source = compiles ? absolutePath(arguments.inputs().front()) : "",
+                .output = absolutePath(arguments.value("-o")),
+                .startMicroseconds = startMicroseconds});
 }
 
 }  // namespace fatlink

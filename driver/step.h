@@ -10,7 +10,7 @@
 namespace fatlink {
 
 Options sessionOptions();  // --compiler, --dry-run, -v, --keep-temps
-Options outputOptions();   // -o, --keep-unchanged
+Options outputOptions();   // -o, --keep-unchanged, --work-dir
 Options archOptions();     // --arch
 Options codeOptions();     // --max-threads, --lto
 Options unitOptions();     // --launcher, and what goes into a unit's id
@@ -25,5 +25,8 @@ Unit unitFrom(const Arguments& arguments);
 // Has `make` write the file that -o names, to a temporary path, and return the files that it read.
 // Only if that succeeds do the output and the depfile appear.
 void produce(const Arguments& arguments, const std::function<Strings(const std::string&)>& make);
+
+// If the command made a file and has a work folder, notes there how long that took.
+void recordStep(std::string_view step, const Arguments& arguments, int64_t startMicroseconds);
 
 }  // namespace fatlink

@@ -1,0 +1,48 @@
+// From a manifest to the sources that are handed to the compiler.
+//
+// Starting a compiler and parsing the headers can cost more than a small kernel does, so generated
+// sources are compiled several at a time, through a source that only #includes them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/text.h"
+
+namespace fatlink {
+
+struct CompileUnit {
+  std::string source;  // A source that the manifest lists, or a batch of them.
+  std::string guard;   // Empty if it is built for every architecture.
+  bool hasHostCode = false;
+  Strings members;  // The listed sources that it stands for.
+};
+
+struct ManifestRequest {
+  std::string manifest;
+  std::string sourceDir;  // What the manifest's files are relative to; empty for its own folder.
+  std::string batchDir;   // Where batches are written. It may hold nothing else named batch-*.cu.
+  unsigned vendorBatchSize = 1;
+  // The user's choice. Without one, only the sources of `fatlink generate` are batched: others may
+  // define the same static names or macros.
+  std::optional<unsigned> batchSize;
+};
+
+// The units of a manifest, heaviest first if the manifest is, with absolute paths. For a folder of
+// `fatlink generate` that includes the sources with host code, the tables among them.
+//
+// Writes the batches that are new or changed and removes those that are gone. The listed sources
+// need not exist yet.
+std::vector<CompileUnit> unitsOfManifest(const ManifestRequest& request);
+
+struct Batch {
+  std::string label;  // Stays the same until the batch is split or merged.
+  Strings names;      // Sorted.
+};
+
+// Divides distinct names into batches of about `size`, and at most one and a half times that.
+// Adding a name changes only the batch that receives it, which may split.
+std::vector<Batch> divideIntoBatches(const Strings& names, unsigned size);
+
+}  // namespace fatlink
