@@ -21,10 +21,9 @@ const std::string& followingValue(const Strings& words, size_t& index) {
   return words[++index];
 }
 
-// Keeps a file whose name starts with a dash from looking like a flag to the tools.
-std::string asPath(const std::string& word) { return word.starts_with('-') ? "./" + word : word; }
-
 }  // namespace
+
+std::string asPath(const std::string& word) { return word.starts_with('-') ? "./" + word : word; }
 
 Options operator+(Options first, const Options& second) {
   first.insert(first.end(), second.begin(), second.end());

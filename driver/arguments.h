@@ -21,6 +21,9 @@ using Options = std::vector<Option>;
 
 Options operator+(Options first, const Options& second);
 
+// Keeps a file whose name starts with a dash from looking like a flag to the tools.
+std::string asPath(const std::string& word);
+
 // What becomes of a flag that is not in a command's table.
 enum class OtherFlags : bool { AreErrors, GoToCompiler };
 

@@ -19,6 +19,7 @@ DriverCommand linkCommand();
 DriverCommand bundleCommand();
 DriverCommand hostCommand();
 DriverCommand embedCommand();
+DriverCommand buildCommand();
 
 // The generator reads its own arguments.
 constexpr std::string_view kGenerateSummary = "write one source per specialisation of a spec";

@@ -3,7 +3,6 @@
 #include <llvm/Support/Endian.h>
 
 #include "commands.h"
-#include "response_files.h"
 #include "step.h"
 #include "support/archive.h"
 #include "support/error.h"

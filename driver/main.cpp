@@ -13,7 +13,8 @@ namespace {
 
 std::vector<DriverCommand> allCommands() {
   return {
-      compileCommand(), linkCommand(), bundleCommand(), hostCommand(), embedCommand(),
+      compileCommand(), linkCommand(),  bundleCommand(),
+      hostCommand(),    embedCommand(), buildCommand(),
   };
 }
 

@@ -70,17 +70,4 @@ Strings expandResponseFiles(const Strings& words) {
   return std::move(expansion.result);
 }
 
-std::string formatResponseFile(const Strings& words) {
-  std::string text;
-  for (const std::string& word : words) {
-    text += '"';
-    for (const char c : word) {
-      if (c == '"' || c == '\\') text += '\\';
-      text += c;
-    }
-    text += "\"\n";
-  }
-  return text;
-}
-
 }  // namespace fatlink

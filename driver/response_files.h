@@ -10,7 +10,4 @@ namespace fatlink {
 // is one argument whatever it holds.
 Strings expandResponseFiles(const Strings& words);
 
-// The text of a response file that holds these arguments.
-std::string formatResponseFile(const Strings& words);
-
 }  // namespace fatlink

@@ -119,6 +119,8 @@ Unit unitFrom(const Arguments& arguments) {
   return {source, flags, unitId(source, flags, arguments.value("--library-name"), roots)};
 }
 
+bool wantsDepfile(const Arguments& arguments) { return !depfilePath(arguments).empty(); }
+
 void produce(const Arguments& arguments, const std::function<Strings(const std::string&)>& make) {
   const std::string destination = arguments.required("-o");
   refuseToOverwriteInput(arguments, destination);

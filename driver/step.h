@@ -21,6 +21,7 @@ ArchList archsFrom(const Arguments& arguments);
 ArchList oneArchFrom(const Arguments& arguments);
 std::optional<unsigned> maxThreadsFrom(const Arguments& arguments);
 Unit unitFrom(const Arguments& arguments);
+bool wantsDepfile(const Arguments& arguments);
 
 // Has `make` write the file that -o names, to a temporary path, and return the files that it read.
 // Only if that succeeds do the output and the depfile appear.

@@ -101,23 +101,21 @@ void removeOtherBatches(const std::string& folder, const std::vector<CompileUnit
   }
 }
 
-struct WeighedUnit {
-  CompileUnit unit;
-  size_t weight = 0;
-};
-
-WeighedUnit unitOfBatch(const Batch& batch, const ListedSources& sources, const std::string& path) {
+// Returns its weight too.
+std::pair<size_t, CompileUnit> unitOfBatch(const Batch& batch, const ListedSources& sources,
+                                           const std::string& path) {
   const ListedSource& first = sources.at(batch.names.front());
-  WeighedUnit result{{first.path, first.guard, first.hasHostCode, {}}};
+  CompileUnit unit{batch.names.size() == 1 ? first.path : path, first.guard, first.hasHostCode, {}};
+  size_t weight = 0;
   for (const std::string& name : batch.names) {
-    result.unit.members.push_back(sources.at(name).path);
-    result.weight += sources.at(name).weight;
+    unit.members.push_back(sources.at(name).path);
+    weight += sources.at(name).weight;
   }
-  if (batch.names.size() == 1) return result;
-  result.unit.source = path;
-  makeDirectories(directoryOf(path));
-  updateFile(path, batchText(result.unit.members, directoryOf(path)));
-  return result;
+  if (batch.names.size() > 1) {
+    makeDirectories(directoryOf(path));
+    updateFile(path, batchText(unit.members, directoryOf(path)));
+  }
+  return {weight, unit};
 }
 
 }  // namespace
@@ -139,16 +137,15 @@ std::vector<CompileUnit> unitsOfManifest(const ManifestRequest& request) {
     groups[size == 1 ? name : groupOf(source)].push_back(name);
 
   const std::string folder = absolutePath(request.batchDir);
-  std::vector<WeighedUnit> weighed;
+  std::multimap<size_t, CompileUnit, std::greater<>> byWeight;
   for (const auto& [group, names] : groups)
     for (const Batch& batch : divideIntoBatches(names, size))
-      weighed.push_back(
+      byWeight.insert(
           unitOfBatch(batch, sources, format("{}/batch-{}-{}.cu", folder, group, batch.label)));
-  std::ranges::stable_sort(weighed, std::greater(), &WeighedUnit::weight);
 
   std::vector<CompileUnit> units;
-  units.reserve(weighed.size());
-  for (WeighedUnit& each : weighed) units.push_back(std::move(each.unit));
+  units.reserve(byWeight.size());
+  for (auto& [weight, unit] : byWeight) units.push_back(std::move(unit));
   removeOtherBatches(folder, units);
   return units;
 }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <unordered_map>
 
 #include "support/text.h"
 
@@ -17,11 +18,29 @@ int64_t fileClockNow();
 std::string stampOf(const std::string& path);
 
 // Writes a record of the files as they are now. One that changed after `startedAt` may have been
-// read before the change, and is recorded as already stale.
-void recordFiles(const std::string& record, const Strings& files, int64_t startedAt);
+// read before the change, and is recorded as already stale. `key` is one line that stands for
+// whatever else the result depends on.
+void recordFiles(const std::string& record, const Strings& files, int64_t startedAt,
+                 const std::string& key = "");
 
 // The recorded files, if the record exists and none of them has changed since.
 std::optional<Strings> unchangedFiles(const std::string& record);
+
+// The same question for many records that share files: each is looked at once.
+using StampCache = std::unordered_map<std::string, std::string>;
+bool isRecordCurrent(const std::string& record, const std::string& key, StampCache& stamps);
+
+// Waits until no other process holds the lock. It ends with the process, however that ends.
+class FileLock {
+ public:
+  explicit FileLock(const std::string& path);
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock();
+
+ private:
+  int file_ = -1;
+};
 
 // Brings `path` up to date and returns the files that it is made from. If it is missing or stale,
 // `make` writes it to the path that it is given and returns those files. Whatever else the result

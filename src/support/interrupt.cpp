@@ -35,8 +35,10 @@ void catchInterrupts() {
   }
 }
 
+bool wasInterrupted() { return arrivedSignal != 0; }
+
 void stopIfInterrupted() {
-  if (arrivedSignal != 0) fail("interrupted");
+  if (wasInterrupted()) fail("interrupted");
 }
 
 void dieIfInterrupted() {

@@ -6,6 +6,8 @@ namespace fatlink {
 
 void catchInterrupts();
 
+bool wasInterrupted();
+
 // Throws an Error once a signal has arrived.
 void stopIfInterrupted();
 

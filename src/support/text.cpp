@@ -40,6 +40,19 @@ Strings trimmedLines(std::string_view text) {
   return lines;
 }
 
+std::string formatResponseFile(const Strings& words) {
+  std::string text;
+  for (const std::string& word : words) {
+    text += '"';
+    for (const char c : word) {
+      if (c == '"' || c == '\\') text += '\\';
+      text += c;
+    }
+    text += "\"\n";
+  }
+  return text;
+}
+
 std::string hashOf(const Strings& parts) {
   llvm::BLAKE3 hash;
   for (const std::string& part : parts) {

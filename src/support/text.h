@@ -19,6 +19,9 @@ Strings split(std::string_view text, std::string_view separators);
 // Every line, blank ones too, without the white space around it or a leading byte order mark.
 Strings trimmedLines(std::string_view text);
 
+// The text of a response file that holds these arguments.
+std::string formatResponseFile(const Strings& words);
+
 // 32 hexadecimal digits that identify the list.
 std::string hashOf(const Strings& parts);
 

@@ -1,0 +1,21 @@
+// Runs a build's tasks in parallel.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "build/task.h"
+#include "build/timings.h"
+
+namespace fatlink {
+
+// Reorders the tasks by how long they took last time. Those that never ran go first, as they were.
+void putSlowestFirst(std::vector<Task>& tasks, const std::vector<StepTiming>& timings);
+
+// Of the tasks whose inputs are ready, the earliest in the list starts first; one that is up to
+// date is passed over. After a failure, running tasks finish and no other starts. Returns the
+// titles of those that failed, which have printed why.
+Strings runTasks(const std::vector<Task>& tasks, std::optional<unsigned> jobs,
+                 const Strings& extraArguments);
+
+}  // namespace fatlink
