@@ -1,12 +1,17 @@
 """Builds NVIDIA libraries one fatlink step at a time, and looks into and runs the results."""
 
 import re
-import shutil
 from pathlib import Path
 
-from support import toolchain
+import pytest
+
+from support import gpu, toolchain
 
 PROGRAMS = Path(__file__).parent / "programs"
+FEATURES = ["ok variables", "hello from the device", "managed 9", "ok device-side launch"]
+OTHER_SANITIZERS = ["racecheck", "synccheck", "initcheck"]
+# Makes the driver ignore machine code, and compile and link the PTX.
+FROM_PTX = {"CUDA_FORCE_PTX_JIT": "1"}
 FUNCTION = "__device__ unsigned twice(unsigned x) { return 2 * x; }\n"
 KERNEL = """
 __device__ unsigned twice(unsigned);
@@ -60,10 +65,20 @@ def symbols(ws, file):
     return {r[-1] for r in rows if len(r) > 7 and r[3] in ("FUNC", "OBJECT") and r[-2] != "UND"}
 
 
+def needs_gpu():
+    """For tests that check nothing without one."""
+    if gpu.launcher("sm_90") is None:
+        pytest.skip("needs an sm_90 GPU")
+
+
 def run(ws, program, *args, **options):
-    """Runs it on an sm_90 GPU, then again under compute-sanitizer. Skips without a GPU."""
+    """Runs it on an sm_90 GPU, then again under memcheck. Skips without a GPU."""
     output = ws.run_on_gpu("sm_90", program, *args, **options).stdout
-    if shutil.which("compute-sanitizer"):
-        report = ws.run("compute-sanitizer", "--error-exitcode=1", ws / program, *args, **options)
-        assert "ERROR SUMMARY: 0 errors" in report.stdout
+    sanitize(ws, "memcheck", program, *args, **options)
     return output
+
+
+def sanitize(ws, tool, program, *args, **options):
+    sanitizer = toolchain.find_program("compute-sanitizer", "compute-sanitizer")
+    command = [sanitizer, f"--tool={tool}", "--error-exitcode=1", ws / program, *args]
+    assert re.search(r"SUMMARY: 0 (errors|hazards)", ws.run(*command, **options).stdout)

@@ -6,12 +6,10 @@ import sys
 import pytest
 
 from nvidia import steps
-from nvidia.steps import PROGRAMS
+from nvidia.steps import FEATURES, PROGRAMS
 from support import toolchain
 
-BOTH = ["sm_80", "sm_90"]
 TWICE = PROGRAMS / "twice.cu"
-FEATURES = ["ok variables", "hello from the device", "managed 9", "ok device-side launch"]
 
 
 def host_main(ws, *functions):
@@ -39,9 +37,14 @@ def test_case(ws, case):
     sources = toolchain.case_sources(case)
     hosts = [source for source in sources if source.stem in ("main", "other")]
     devices = [source for source in sources if source not in hosts]
-    program = ws.link_program("sm_90", steps.library(ws, case, BOTH, hosts, devices))
-    assert steps.contents(ws, program) == ["sm_80.cubin", "sm_90.cubin"]
+    program = ws.link_program("sm_90", steps.library(ws, case, ["80", "sm_90"], hosts, devices))
+    assert steps.contents(ws, program) == ["sm_80.cubin", "sm_90.cubin"] + ["sm_80.ptx"] * len(
+        sources
+    )
     assert "ok " in steps.run(ws, program)
+    assert "ok " in steps.run(ws, program, env=steps.FROM_PTX)
+    for tool in steps.OTHER_SANITIZERS:
+        steps.sanitize(ws, tool, program)
 
 
 @pytest.mark.parametrize(
