@@ -27,7 +27,7 @@ std::vector<elf::Elf64_Sym> symbolTable(const ElfObject& object, std::string& na
                      .st_other = elf::STV_HIDDEN,
                      .st_shndx = static_cast<uint16_t>(symbol.section + 1),
                      .st_size = object.sections[symbol.section].bytes.size()});
-    table.back().setBindingAndType(elf::STB_GLOBAL, elf::STT_OBJECT);
+    table.back().setBindingAndType(symbol.weak ? elf::STB_WEAK : elf::STB_GLOBAL, elf::STT_OBJECT);
   }
   return table;
 }

@@ -20,6 +20,7 @@ struct ElfSection {
 struct ElfSymbol {
   std::string name;
   size_t section = 0;  // Index into ElfObject::sections.
+  bool weak = false;
 };
 
 struct ElfObject {
