@@ -1,0 +1,81 @@
+// Launch bounds, which decide how many registers a function may use.
+#pragma once
+
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/Support/GlobPattern.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
+#include "contract.h"
+#include "isolation.h"
+
+namespace fatlink::plugin {
+
+constexpr StringRef kBoundsAttribute = "amdgpu-flat-work-group-size";
+constexpr StringRef kUnboundedAttribute = "fatlink-no-launch-bounds";
+constexpr StringRef kLentBoundsFlag = "fatlink.max-threads";
+
+inline unsigned maxThreadsOf(const Function& function) {
+  unsigned threads = kMostThreads;
+  const StringRef range = function.getFnAttribute(kBoundsAttribute).getValueAsString();
+  return range.split(',').second.trim().getAsInteger(10, threads) ? kMostThreads : threads;
+}
+
+inline void setMaxThreads(Function& function, unsigned threads) {
+  function.addFnAttr(kBoundsAttribute, "1," + std::to_string(threads));
+}
+
+inline void markKernelsWithoutBounds(Module& module) {
+  for (Function& function : module) {
+    if (!isKernel(function) || maxThreadsOf(function) != kNoLaunchBounds) continue;
+    setMaxThreads(function, kMostThreads);
+    function.addFnAttr(kUnboundedAttribute);
+  }
+}
+
+inline bool isNamed(const Function& function, const GlobPattern& pattern) {
+  ItaniumPartialDemangler demangler;
+  const std::string symbol = function.getName().str();
+  if (demangler.partialDemangle(symbol.c_str())) return pattern.match(symbol);
+  const std::unique_ptr<char, void (*)(void*)> name(demangler.getFunctionName(nullptr, nullptr),
+                                                    std::free);
+  return pattern.match(symbol) || (name && pattern.match(name.get()));
+}
+
+// A wrapper kernel exists only to lend its launch bounds to the functions of its file. Such a file
+// also defines, for the wrapper's sake, the LDS variables that it shares with others.
+inline void dropWrapperKernels(Module& module, const GlobPattern& pattern) {
+  FunctionSet wrappers = kernelsNotIn({}, module);
+  wrappers.remove_if([&](Function* kernel) { return !isNamed(*kernel, pattern); });
+  if (wrappers.empty()) return;
+  removeFromUsedLists(module, [&](Constant* used) {
+    return wrappers.contains(dyn_cast<Function>(used->stripPointerCasts()));
+  });
+  unsigned threads = 0;
+  for (Function* wrapper : wrappers) {
+    if (!wrapper->hasFnAttribute(kUnboundedAttribute))
+      threads = std::max(threads, maxThreadsOf(*wrapper));
+    wrapper->replaceAllUsesWith(Constant::getNullValue(wrapper->getType()));
+    wrapper->eraseFromParent();
+  }
+  if (threads != 0) module.addModuleFlag(Module::Max, kLentBoundsFlag, threads);
+  for (GlobalVariable& variable : module.globals())
+    if (variable.getAddressSpace() == kLdsAddressSpace && !variable.isDeclaration() &&
+        variable.hasExternalLinkage())
+      variable.setLinkage(GlobalValue::WeakAnyLinkage);
+}
+
+// After inlining, so that no kernel inherits code that assumes a smaller block than its own.
+inline void applyMaxThreads(Module& module, unsigned threads) {
+  if (auto* lent = mdconst::extract_or_null<ConstantInt>(module.getModuleFlag(kLentBoundsFlag)))
+    threads = lent->getZExtValue();
+  if (threads == 0) return;
+  const FunctionSet closed = closedFunctions(module);
+  for (Function& function : module) {
+    if (function.isDeclaration() || closed.contains(&function)) continue;
+    if (!isKernel(function) ||
+        (function.hasFnAttribute(kUnboundedAttribute) && !callsIn(function).empty()))
+      setMaxThreads(function, threads);
+  }
+}
+
+}  // namespace fatlink::plugin

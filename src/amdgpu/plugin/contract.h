@@ -1,0 +1,16 @@
+// What the plugin and the driver agree on. docs/formats.md describes the summary.
+#pragma once
+
+namespace fatlink::plugin {
+
+constexpr const char* kSummarySection = ".fatlink.summary";
+constexpr unsigned kSummaryFormat = 1;
+
+constexpr unsigned kMostThreads = 1024;
+// The driver makes this the compiler's default, to tell kernels without launch bounds from others.
+constexpr unsigned kNoLaunchBounds = 1023;
+
+// The size of the hidden kernel arguments, in code object versions 5 and 6.
+constexpr unsigned kHiddenBytes = 256;
+
+}  // namespace fatlink::plugin

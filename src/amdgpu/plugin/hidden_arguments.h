@@ -1,0 +1,88 @@
+// Which bytes of the hidden kernel arguments a function reads.
+#pragma once
+
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+#include <bitset>
+#include <set>
+
+#include "summary.h"
+
+namespace fatlink::plugin {
+
+// Follows the pointer to the hidden arguments through every offset that it can have. Any use that
+// is not a load at a known offset counts as reading them all.
+class HiddenReads {
+ public:
+  explicit HiddenReads(Function& function) : layout_(function.getParent()->getDataLayout()) {
+    for (Instruction& instruction : instructions(function))
+      if (auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction)) start(*intrinsic);
+  }
+
+  // Pairs of first byte and byte count.
+  json::Array ranges() const {
+    json::Array ranges;
+    for (unsigned first = 0, end = 0; first < kHiddenBytes; first = end + 1) {
+      for (end = first; end < kHiddenBytes && bytes_[end];) ++end;
+      if (end > first) ranges.push_back(json::Array{first, end - first});
+    }
+    return ranges;
+  }
+
+ private:
+  static constexpr int64_t kQueuePointer = 200;
+
+  void start(IntrinsicInst& intrinsic) {
+    switch (intrinsic.getIntrinsicID()) {
+      case Intrinsic::amdgcn_implicitarg_ptr:
+        return follow(intrinsic, 0);
+      case Intrinsic::amdgcn_queue_ptr:
+        return read(kQueuePointer, 8);
+      default:
+        return;
+    }
+  }
+
+  void read(int64_t first, int64_t count) {
+    for (int64_t byte = std::max<int64_t>(first, 0); byte < first + count; ++byte)
+      if (byte < kHiddenBytes) bytes_.set(byte);
+  }
+
+  void follow(Value& pointer, int64_t offset) {
+    if (offset < 0 || offset >= kHiddenBytes) return read(0, kHiddenBytes);
+    if (!seen_.insert({&pointer, offset}).second) return;
+    for (User* user : pointer.users()) {
+      if (isa<LoadInst>(user))
+        read(offset, layout_.getTypeStoreSize(user->getType()));
+      else if (isa<PHINode, SelectInst, AddrSpaceCastInst, BitCastInst>(user))
+        follow(*user, offset);
+      else if (auto* step = dyn_cast<GetElementPtrInst>(user))
+        followStep(*step, offset);
+      else if (!isa<ICmpInst>(user))
+        read(0, kHiddenBytes);
+    }
+  }
+
+  // Unoptimised device libraries choose between two constant indices by code object version.
+  void followStep(GetElementPtrInst& step, int64_t offset) {
+    APInt distance(layout_.getIndexTypeSizeInBits(step.getType()), 0);
+    if (step.accumulateConstantOffset(layout_, distance))
+      return follow(step, offset + distance.getSExtValue());
+    auto* choice = dyn_cast<SelectInst>(step.getOperand(1));
+    if (choice == nullptr || step.getNumIndices() != 1) return read(0, kHiddenBytes);
+    const int64_t stride = layout_.getTypeAllocSize(step.getSourceElementType());
+    for (Value* index : {choice->getTrueValue(), choice->getFalseValue()}) {
+      if (auto* constant = dyn_cast<ConstantInt>(index))
+        follow(step, offset + stride * constant->getSExtValue());
+      else
+        read(0, kHiddenBytes);
+    }
+  }
+
+  const DataLayout& layout_;
+  std::set<std::pair<Value*, int64_t>> seen_;
+  std::bitset<kHiddenBytes> bytes_;
+};
+
+}  // namespace fatlink::plugin

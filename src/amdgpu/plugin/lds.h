@@ -1,0 +1,117 @@
+// Gives open functions LDS addresses that the link fills in.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/ReplaceConstant.h>
+#include <llvm/Transforms/Utils/Local.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
+#include "summary.h"
+
+namespace fatlink::plugin {
+
+// Above any processor's LDS. It tells the code generator that no address is the null pointer.
+constexpr uint32_t kLdsAddressLimit = 1 << 20;
+
+inline StringRef ldsLinkageOf(const GlobalVariable& variable) {
+  if (variable.hasLocalLinkage()) return "local";
+  if (variable.isDeclarationForLinker()) return "declared";
+  return variable.isWeakForLinker() ? "weak" : "strong";
+}
+
+// As the compiler aligns the LDS that it lays out itself, for the sake of wide accesses.
+inline Align ldsAlignmentOf(const GlobalVariable& variable) {
+  const Align own = variable.getParent()->getDataLayout().getValueOrABITypeAlignment(
+      variable.getAlign(), variable.getValueType());
+  return std::max(own, Align(std::clamp<uint64_t>(PowerOf2Ceil(sizeOf(variable)), 1, 16)));
+}
+
+// While the variable is still there to say how it is aligned.
+inline void raiseAccessAlignment(Value& pointer, Align alignment, const DataLayout& layout) {
+  for (User* user : pointer.users()) {
+    if (auto* load = dyn_cast<LoadInst>(user)) {
+      load->setAlignment(std::max(load->getAlign(), alignment));
+    } else if (auto* store = dyn_cast<StoreInst>(user)) {
+      if (store->getPointerOperand() == &pointer)
+        store->setAlignment(std::max(store->getAlign(), alignment));
+    } else if (auto* step = dyn_cast<GetElementPtrInst>(user)) {
+      APInt offset(layout.getIndexTypeSizeInBits(step->getType()), 0);
+      if (step->accumulateConstantOffset(layout, offset))
+        raiseAccessAlignment(*step, commonAlignment(alignment, offset.getZExtValue()), layout);
+    }
+  }
+}
+
+inline Value* linkTimeAddress(Function& function, Type* pointer, StringRef symbol) {
+  LLVMContext& context = function.getContext();
+  BasicBlock& entry = function.getEntryBlock();
+  IRBuilder<> builder(&entry, entry.getFirstNonPHIOrDbgOrAlloca());
+  Value* name = MetadataAsValue::get(context, MDNode::get(context, MDString::get(context, symbol)));
+  CallInst* address =
+      builder.CreateIntrinsic(Intrinsic::amdgcn_reloc_constant, ArrayRef<Type*>(), {name});
+  address->setMetadata(LLVMContext::MD_range,
+                       MDBuilder(context).createRange(APInt(32, 0), APInt(32, kLdsAddressLimit)));
+  return builder.CreateIntToPtr(address, pointer);
+}
+
+inline void relocateOpenUses(GlobalVariable& variable, StringRef symbol,
+                             const FunctionSet& closed) {
+  MapVector<Function*, Value*> addresses;
+  for (Use& use : make_early_inc_range(variable.uses())) {
+    auto* user = dyn_cast<Instruction>(use.getUser());
+    if (user == nullptr || closed.contains(user->getFunction())) continue;
+    Value*& address = addresses[user->getFunction()];
+    if (address == nullptr)
+      address = linkTimeAddress(*user->getFunction(), variable.getType(), symbol);
+    use.set(address);
+  }
+  for (const auto& [function, address] : addresses)
+    raiseAccessAlignment(*address, ldsAlignmentOf(variable), function->getParent()->getDataLayout());
+}
+
+// The compiler moves no private array into the LDS of a kernel that has dynamic LDS. This use of
+// some makes no code.
+inline void forbidPromotionToLds(Function& kernel) {
+  Module& module = *kernel.getParent();
+  Type* empty = ArrayType::get(Type::getInt8Ty(module.getContext()), 0);
+  auto* marker =
+      new GlobalVariable(module, empty, false, GlobalValue::ExternalLinkage, nullptr,
+                         "fatlink.dynamic", nullptr, GlobalValue::NotThreadLocal, kLdsAddressSpace);
+  BasicBlock& entry = kernel.getEntryBlock();
+  IRBuilder<> builder(&entry, entry.getFirstNonPHIOrDbgOrAlloca());
+  builder.CreateCall(module.getOrInsertFunction("llvm.donothing", builder.getVoidTy()), {},
+                     {OperandBundleDef("ExplicitUse", std::vector<Value*>{marker})});
+}
+
+// Returns the summary's lines for the variables.
+inline std::string relocateLds(Module& module, const FunctionSet& closed) {
+  SmallVector<Constant*> variables;
+  for (GlobalVariable& variable : module.globals())
+    if (variable.getAddressSpace() == kLdsAddressSpace) variables.push_back(&variable);
+  if (!variables.empty())
+    removeFromUsedLists(module, [&](Constant* used) {
+      return is_contained(variables, used->stripPointerCasts());
+    });
+  convertUsersOfConstantsToInstructions(variables);
+
+  std::string lines;
+  for (const auto& [index, constant] : enumerate(variables)) {
+    auto& variable = *cast<GlobalVariable>(constant);
+    const std::string symbol = "__fatlink_lds." + std::to_string(index);
+    relocateOpenUses(variable, symbol, closed);
+    variable.removeDeadConstantUsers();
+    lines += lineOf({{"lds", symbol},
+                     {"name", symbolOf(variable)},
+                     {"size", sizeOf(variable)},
+                     {"align", ldsAlignmentOf(variable).value()},
+                     {"linkage", ldsLinkageOf(variable)},
+                     {"laid_out", !variable.use_empty()}});
+    if (variable.use_empty()) variable.eraseFromParent();
+  }
+  for (Function* kernel : kernelsNotIn(closed, module)) forbidPromotionToLds(*kernel);
+  return lines;
+}
+
+}  // namespace fatlink::plugin

@@ -1,0 +1,32 @@
+// Which definitions an object keeps.
+#pragma once
+
+#include "calls.h"
+
+namespace fatlink::plugin {
+
+// HIP's headers define these as weak in every file, with all of printf behind them.
+inline void makeRuntimeStubsDiscardable(Module& module) {
+  for (const char* name :
+       {"__assert_fail", "__assertfail", "__cxa_pure_virtual", "__cxa_deleted_virtual"})
+    if (Function* stub = module.getFunction(name); stub != nullptr && stub->isWeakForLinker())
+      if (!stub->isDeclaration()) stub->setLinkage(GlobalValue::LinkOnceODRLinkage);
+}
+
+// A bitcode library may define functions, for others to call, that it could otherwise drop.
+inline void keepLibraryDefinitions(Module& module) {
+  for (GlobalValue& symbol : module.global_values())
+    if (symbol.hasLinkOnceLinkage())
+      symbol.setLinkage(GlobalValue::getWeakLinkage(symbol.hasLinkOnceODRLinkage()));
+}
+
+// The summary refers to functions by symbol, and one of private linkage has none.
+inline void giveFunctionsSymbols(Module& module) {
+  for (GlobalValue& symbol : module.global_values()) {
+    if (functionBehind(&symbol) == nullptr) continue;
+    if (symbol.hasPrivateLinkage()) symbol.setLinkage(GlobalValue::InternalLinkage);
+    if (!symbol.hasName()) symbol.setName("unnamed");
+  }
+}
+
+}  // namespace fatlink::plugin
