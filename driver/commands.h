@@ -20,6 +20,7 @@ DriverCommand bundleCommand();
 DriverCommand hostCommand();
 DriverCommand embedCommand();
 DriverCommand buildCommand();
+DriverCommand inspectCommand();
 
 // The generator reads its own arguments.
 constexpr std::string_view kGenerateSummary = "write one source per specialisation of a spec";

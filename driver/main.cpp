@@ -13,8 +13,8 @@ namespace {
 
 std::vector<DriverCommand> allCommands() {
   return {
-      compileCommand(), linkCommand(),  bundleCommand(),
-      hostCommand(),    embedCommand(), buildCommand(),
+      compileCommand(), linkCommand(),  bundleCommand(),  hostCommand(),
+      embedCommand(),   buildCommand(), inspectCommand(),
   };
 }
 

@@ -9,10 +9,14 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "session.h"
 
 namespace fatlink {
+
+struct Image;
+struct Launch;
 
 // A source as it is compiled. Its host half and its device halves get the same one.
 struct Unit {
@@ -92,6 +96,11 @@ class Vendor {
 
   // Whether the bytes are a linked image or a fat binary of this vendor's.
   virtual bool recognises(std::string_view bytes) const = 0;
+
+  // This vendor's device code in any file but an archive, with its kernels' figures; empty if there
+  // is none. Runs no tool. Throws, naming `name`, if the file is damaged.
+  virtual std::vector<Image> inspect(std::string_view bytes, const std::string& name,
+                                     const Launch&) const = 0;
 
   // Throws if a tool is missing or an architecture cannot be built. Does any one-time set-up.
   virtual ToolchainInfo prepare(const Session&, const Strings& archs,

@@ -11,6 +11,7 @@
 #include "nvidia/link_inputs.h"
 #include "nvidia/nvlink_messages.h"
 #include "nvidia/plan.h"
+#include "nvidia/shared_map.h"
 #include "nvidia/steps.h"
 #include "nvidia/words.h"
 #include "support/elf_writer.h"
@@ -52,7 +53,8 @@ class DeviceLink {
     if (std::ranges::none_of(modules_, &Module::linked)) addEmptyModule();
     // Only nvlink can tell what third-party and LTO modules need from archives.
     Outcome outcome = attempt(nvlink);
-    while (outcome.status > 0 && supply(undefinedSymbols(outcome.output))) outcome = attempt(nvlink);
+    while (outcome.status > 0 && supply(undefinedSymbols(outcome.output)))
+      outcome = attempt(nvlink);
     report(outcome);
     if (!session_.dryRun) writeImage(nvlink);
   }
@@ -172,8 +174,8 @@ class DeviceLink {
         if (module.linked) collectPtx(module, ptx, libraries);
       libraries += deviceRuntimeIfUsed(nvlink);
     }
-    const MappedFile image(scratch_.file("image.cubin"));
-    writeDeviceFile(job_.output, {image.bytes(), job_.arch, ptx, libraries});
+    const std::string image = withSharedMap(readFile(scratch_.file("image.cubin")), modules_);
+    writeDeviceFile(job_.output, {image, job_.arch, ptx, libraries});
   }
 
   const Session& session_;

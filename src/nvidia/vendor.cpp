@@ -5,6 +5,7 @@
 #include "nvidia/archs.h"
 #include "nvidia/elf.h"
 #include "nvidia/fat_binary.h"
+#include "nvidia/images.h"
 #include "nvidia/plan.h"
 #include "nvidia/steps.h"
 #include "nvidia/words.h"
@@ -68,6 +69,11 @@ class Nvidia : public Vendor {
 
   bool recognises(std::string_view bytes) const override {
     return isFatBinary(bytes) || elfKindOf(bytes) == ElfKind::LinkedCubin;
+  }
+
+  std::vector<Image> inspect(std::string_view bytes, const std::string& name,
+                             const Launch& launch) const override {
+    return inspectImages(bytes, name, launch);
   }
 
   ToolchainInfo prepare(const Session& session, const Strings& archs,

@@ -1,0 +1,59 @@
+#include "inspect/wording.h"
+
+#include <algorithm>
+
+#include "inspect/terminal.h"
+#include "support/error.h"
+
+namespace fatlink {
+namespace {
+
+std::string describeStack(const Function& function, const Kernel& kernel,
+                          const Explanation& explanation, const std::string& where) {
+  if (explanation.recursive) return format("recursion in {}", where);
+  if (kernel.unboundedStack && function.allocatesStack) return format("alloca in {}", where);
+  return format("a frame of {} bytes in {}", function.own.stack, where);
+}
+
+std::string describeLargestVariable(const Image& image, const Explanation& explanation,
+                                    const std::string& where) {
+  const auto sizeOf = [&](const SharedUse& use) { return image.variables[use.variable].size; };
+  const SharedVariable& variable =
+      image.variables[std::ranges::max_element(explanation.sharedMap, {}, sizeOf)->variable];
+  return format("{} bytes for {} in {}", variable.size, variable.name, where);
+}
+
+}  // namespace
+
+std::string describeChain(const Image& image, const Chain& chain) {
+  Strings names;
+  for (const uint32_t function : chain)
+    names.emplace_back(shortName(image.functions[function].name));
+  return join(names, " > ");
+}
+
+std::string describeCause(const Image& image, const Kernel& kernel, const Explanation& explanation,
+                          const Cause& cause) {
+  const Function& function = image.functions[cause.function];
+  std::string where = cause.function == kernel.function ? "the kernel itself" : function.name;
+  if (cause.chain.size() > 1) where += ", through " + describeChain(image, cause.chain);
+  const auto member = cause.figure->member;
+  if (member == &Usage::stack) return describeStack(function, kernel, explanation, where);
+  if (member == &Usage::sharedMemory) return describeLargestVariable(image, explanation, where);
+  return format("{}{} in {}", cause.value, member == &Usage::codeSize ? " bytes" : "", where);
+}
+
+std::string describeLimits(const Occupancy& occupancy) {
+  std::string text = join(occupancy.limitedBy, ", ");
+  std::ranges::replace(text, '_', ' ');
+  return text;
+}
+
+std::string describeOccupancy(const Occupancy& occupancy) {
+  const std::string limits = describeLimits(occupancy);
+  return format("{} of {} {} ({:.0f}%) with blocks of {}{}{}", occupancy.waves, occupancy.maxWaves,
+                occupancy.unit, occupancy.percent(), counted(occupancy.blockSize, "thread"),
+                limits.empty() ? "" : ", limited by ", limits);
+}
+
+}  // namespace fatlink

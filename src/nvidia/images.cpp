@@ -1,0 +1,173 @@
+#include "nvidia/images.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Compression.h>
+#include <lz4.h>
+
+#include <cstring>
+
+#include "inspect/causes.h"
+#include "nvidia/cubin.h"
+#include "nvidia/device_file.h"
+#include "nvidia/elf.h"
+#include "nvidia/fat_binary.h"
+#include "nvidia/occupancy.h"
+#include "nvidia/shared_map.h"
+#include "support/expected.h"
+
+namespace fatlink::nvidia {
+namespace {
+
+// The members of an entry's header that tell how it is compressed.
+struct Packing {
+  static constexpr uint64_t kLz4 = 0x2000;
+  static constexpr uint64_t kZstd = 0x8000;
+
+  char before[16];
+  uint32_t packedSize;
+  char between[20];
+  uint64_t flags;
+  uint64_t reserved;
+  uint64_t size;
+};
+
+std::string unpack(const Entry& entry, const std::string& name) {
+  Packing packing{};
+  std::memcpy(&packing, entry.bytes.data(),
+              std::min(sizeof packing, entry.bytes.size() - entry.payload.size()));
+  if ((packing.flags & (Packing::kLz4 | Packing::kZstd)) == 0) return std::string(entry.payload);
+  if (packing.size > UINT32_MAX) fail("{}: damaged fat binary", name);
+  const std::string_view packed = entry.payload.substr(0, packing.packedSize);
+  std::string bytes(packing.size, '\0');
+  size_t size = bytes.size();
+  if ((packing.flags & Packing::kZstd) != 0)
+    check(llvm::compression::zstd::decompress(llvm::arrayRefFromStringRef(packed),
+                                              reinterpret_cast<uint8_t*>(bytes.data()), size),
+          name);
+  else if (LZ4_decompress_safe(packed.data(), bytes.data(), packed.size(), size) < 0)
+    fail("{}: damaged compressed image", name);
+  return bytes;
+}
+
+class CubinImage {
+ public:
+  CubinImage(std::string_view bytes, const std::string& name, const Launch& launch)
+      : bytes_(bytes),
+        launch_(launch),
+        functions_(readCubinFunctions(bytes, name)),
+        image_{"NVIDIA", "sm_" + processorOfCubin(bytes), name,
+               elfKindOf(bytes) == ElfKind::LinkedCubin ? ImageKind::Linked : ImageKind::Object,
+               bytes.size()},
+        processor_(std::strtoul(image_.arch.c_str() + std::strlen("sm_"), nullptr, 10)) {}
+
+  Image read() {
+    for (const auto& [index, function] : functions_) nodes_.emplace(index, nodes_.size());
+    for (const auto& [index, function] : functions_) add(function);
+    addVariables();
+    for (const Kernel& kernel : image_.kernels) settleOwnRegisters(kernel);
+    return std::move(image_);
+  }
+
+ private:
+  void add(const CubinFunction& from) {
+    Function function{.symbol = std::string(from.symbol),
+                      .name = readableName(from.symbol),
+                      .own = {.registers = from.registers,
+                              .spills = from.spills,
+                              .stack = from.frame,
+                              .codeSize = from.code.size()},
+                      .isKernel = from.isKernel};
+    for (const uint32_t callee : from.callees) function.callees.push_back(nodes_.at(callee));
+    if (from.isKernel) addKernel(from, function);
+    image_.functions.push_back(std::move(function));
+  }
+
+  void addKernel(const CubinFunction& from, const Function& body) {
+    Kernel kernel{.symbol = body.symbol,
+                  .name = body.name,
+                  .usage = body.own,
+                  .unboundedStack = from.stack == kUnboundedStack,
+                  .occupancy = occupancy(from),
+                  .function = image_.functions.size()};
+    if (from.stack && !kernel.unboundedStack) kernel.usage.stack = *from.stack;
+    kernel.usage.sharedMemory = from.sharedMemory;
+    image_.kernels.push_back(std::move(kernel));
+  }
+
+  // From sm_90 on, the size of a linked kernel's shared memory counts the reserved part, which
+  // comes first. The addresses in instructions start after it.
+  uint64_t reservedInSize() const {
+    const bool counted = processor_ >= 90 && image_.kind == ImageKind::Linked;
+    return counted ? reservedSharedMemory(processor_) : 0;
+  }
+
+  std::optional<Occupancy> occupancy(const CubinFunction& kernel) const {
+    const uint64_t shared = kernel.sharedMemory - std::min(kernel.sharedMemory, reservedInSize());
+    return occupancyOf(processor_, {kernel.registers, shared, kernel.barriers, kernel.maxThreads},
+                       launch_);
+  }
+
+  void addVariables() {
+    std::map<std::string_view, Function*> bySymbol;
+    for (Function& function : image_.functions) bySymbol[function.symbol] = &function;
+    for (MappedVariable& mapped : readSharedMap(bytes_, image_.origin)) {
+      if (mapped.variable.address) *mapped.variable.address += reservedInSize();
+      for (const std::string& user : mapped.users)
+        if (const auto found = bySymbol.find(user); found != bySymbol.end())
+          found->second->variables.push_back(image_.variables.size());
+      image_.variables.push_back(mapped.variable);
+    }
+  }
+
+  // nvlink overwrites a kernel's own count. It is the cause only if no callee has that many.
+  void settleOwnRegisters(const Kernel& kernel) {
+    Function& body = image_.functions[*kernel.function];
+    if (body.callees.empty() || image_.kind != ImageKind::Linked) return;
+    body.own.registers = 0;
+    const Explanation explanation = explain(image_, kernel);
+    const Cause* cause = explanation.causeOf(&Usage::registers);
+    if (cause == nullptr || cause->value < kernel.usage.registers)
+      body.own.registers = kernel.usage.registers;
+  }
+
+  std::string_view bytes_;
+  const Launch& launch_;
+  std::map<uint32_t, CubinFunction> functions_;
+  std::map<uint32_t, uint32_t> nodes_;  // From a symbol's index to its function's.
+  Image image_;
+  unsigned processor_;
+};
+
+Image imageOfEntry(const Entry& entry, const std::string& name, const Launch& launch) {
+  if (entry.kind == EntryKind::Cubin) return CubinImage(unpack(entry, name), name, launch).read();
+  const char* prefix = entry.kind == EntryKind::LtoIr ? "lto" : "compute";
+  return {"NVIDIA", format("{}_{}", prefix, entry.processor), name, ImageKind::Intermediate,
+          entry.payload.size()};
+}
+
+std::vector<std::string_view> fatBinariesIn(std::string_view bytes, const std::string& name) {
+  if (isFatBinary(bytes)) return {bytes};
+  std::vector<std::string_view> found;
+  if (bytes.starts_with("\177ELF\2\1"))
+    for (const auto& [section, contents] : readElf(bytes, name).sections)
+      if (section == ".nv_fatbin" || section == "__nv_relfatbin") found.push_back(contents);
+  return found;
+}
+
+}  // namespace
+
+std::vector<Image> inspectImages(std::string_view bytes, const std::string& name,
+                                 const Launch& launch) {
+  const std::string_view code = readDeviceFile(bytes, name).code;
+  const ElfKind kind = elfKindOf(code);
+  if (kind == ElfKind::LinkedCubin || kind == ElfKind::RelocatableCubin)
+    return {CubinImage(code, name, launch).read()};
+  std::vector<Image> images;
+  for (const std::string_view fatBinary : fatBinariesIn(code, name))
+    for (const Container& container : readContainers(fatBinary, name))
+      for (const Entry& entry : container.entries)
+        images.push_back(imageOfEntry(entry, name, launch));
+  return images;
+}
+
+}  // namespace fatlink::nvidia
