@@ -1,5 +1,6 @@
 """Builds AMD code objects and programs with fatlink, for the tests that judge the link."""
 
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from support.code_object import CodeObject, unbundle
 
 HERE = Path(__file__).parent
 ARCHS = ["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"]
-BARE = ["-nogpuinc", "-nogpulib", f"-I{HERE}"]  # For sources that include device.h.
+BARE = ["-nogpuinc", "-nogpulib", f"-I{HERE}"]  # For sources that include device.h or host.h.
 
 
 def archs_of(version):
@@ -20,6 +21,63 @@ def needs_gpu(arch):
     """A parameter that is skipped before anything is built for it."""
     missing = gpu.launcher(arch) is None
     return pytest.param(arch, marks=pytest.mark.skipif(missing, reason=f"needs a {arch} GPU"))
+
+
+def bare(text, header="device.h"):
+    return f'#include "{header}"\n' + textwrap.dedent(text)
+
+
+def device_only(arch):
+    """Flags with which stock clang writes one architecture's code and nothing else."""
+    return [
+        "-x",
+        "hip",
+        f"--offload-arch={arch}",
+        "--offload-device-only",
+        "--no-gpu-bundle-output",
+    ]
+
+
+class Steps:
+    """Runs fatlink's steps in a workspace, for one compiler and architecture."""
+
+    def __init__(self, ws, hipcxx, arch):
+        self.ws, self.hipcxx, self.arch = ws, hipcxx, arch
+        self.target = [f"--compiler={hipcxx}", f"--arch={arch}"]
+
+    def compile(self, name, text, *flags):
+        """Takes a source that needs only device.h, and returns the object's name."""
+        self.ws.write(f"{name}.cu", bare(text))
+        arguments = ["-O2", *BARE, *flags, f"{name}.cu", "-o", f"{name}.o"]
+        self.ws.fatlink("compile", *self.target, *arguments)
+        return f"{name}.o"
+
+    def stock(self, output, text, *flags):
+        """Compiles a source that needs only host.h with clang -fgpu-rdc; `flags` say for what."""
+        source = f"{Path(output).stem}.cu"
+        self.ws.write(source, bare(text, "host.h"))
+        common = ["-x", "hip", "-fgpu-rdc", "-O2", "-fPIC", "-c", *BARE]
+        self.ws.run(self.hipcxx, *common, *flags, source, "-o", output)
+        return output
+
+    def archive(self, name, *members):
+        self.ws.run("ar", "rcs", name, *members)
+        return name
+
+    def link(self, *inputs, output="linked.elf"):
+        self.ws.fatlink("link", *self.target, *inputs, "-o", output)
+        return CodeObject(self.ws / output)
+
+    def link_fails(self, *inputs):
+        """Returns the error, which must leave no output."""
+        error = self.ws.fatlink_fails("link", *self.target, *inputs, "-o", "refused.elf")
+        assert not list(self.ws.path.glob("*refused.elf*"))
+        return error
+
+
+def assert_names(text, *parts):
+    __tracebackhide__ = True
+    assert not [part for part in parts if part not in text], text
 
 
 def link(ws, hipcxx, arch, sources, flags=("-O2", *BARE)):

@@ -40,16 +40,9 @@ LDS, STACK, RSRC3, RSRC1, RSRC2 = 0, 4, 44, 48, 52  # Offsets in the descriptor.
 
 
 def stock_build(ws, arch, claimed_size=256):
-    device = [
-        "-x",
-        "hip",
-        f"--offload-arch={arch}",
-        "--offload-device-only",
-        "--no-gpu-bundle-output",
-    ]
     source = ws.write("stock.cu", SOURCE)
     flags = ["-O2", f"-DCLAIMED_SIZE={claimed_size}", *linking.BARE]
-    ws.run(toolchain.hipcxx(), *device, *flags, source, "-o", f"{arch}.elf")
+    ws.run(toolchain.hipcxx(), *linking.device_only(arch), *flags, source, "-o", f"{arch}.elf")
     return CodeObject(ws / f"{arch}.elf")
 
 

@@ -5,14 +5,11 @@ import re
 import pytest
 
 from amdgpu import linking
+from amdgpu.linking import bare
 from amdgpu.oracle import disassembly, rules
 from support.code_object import CodeObject, round_up
 
 ONE_OF_EACH_FAMILY = ["gfx942", "gfx1100"]
-
-
-def bare(text):
-    return '#include "device.h"\n' + text
 
 
 @pytest.mark.parametrize("arch", ONE_OF_EACH_FAMILY)
@@ -137,14 +134,7 @@ def test_kernel_that_stays_in_its_file_equals_the_stock_build(ws, hipcxx, arch):
     sources = {"own.cu": SELF_CONTAINED, "neighbour.cu": neighbour}
     flags = {"own.cu": ["-O3", "-DLINKED"], "neighbour.cu": ["-O3", *linking.BARE]}
     code, _ = linking.link(ws, hipcxx, arch, sources, flags)
-    device = [
-        "-x",
-        "hip",
-        f"--offload-arch={arch}",
-        "--offload-device-only",
-        "--no-gpu-bundle-output",
-    ]
-    ws.run(hipcxx, *device, "-O3", "own.cu", "-o", "stock.elf")
+    ws.run(hipcxx, *linking.device_only(arch), "-O3", "own.cu", "-o", "stock.elf")
     stock = CodeObject(ws / "stock.elf")
     assert len(stock.kernels) == 4
     for name, wanted in stock.kernels.items():

@@ -67,6 +67,7 @@ class CodeObject:
         self.data = self.path.read_bytes()
         assert self.data[:4] == b"\x7fELF", f"{path} is no ELF file"
         self.version = self.data[8] + 2
+        (self.flags,) = struct.unpack_from("<I", self.data, 0x30)
         self.sections = self._read_sections()
         self.symbols = self._read_symbols()
         self.notes = list(self._read_notes())

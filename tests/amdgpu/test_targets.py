@@ -1,0 +1,110 @@
+"""Target ids, generic targets, wave sizes and code object versions."""
+
+import pytest
+
+from amdgpu import linking
+from amdgpu.linking import Steps, assert_names
+from amdgpu.oracle import rules
+from support import toolchain
+from support.code_object import CodeObject, unbundle
+
+CALLEE = """
+    __shared__ unsigned staged[64];
+    static __device__ NOINLINE unsigned leaf(unsigned x) { USE_VGPR(74, x); USE_SGPR(61, x); return x; }
+    __device__ NOINLINE unsigned callee(unsigned x) {
+      volatile unsigned frame[100];
+      MARK_LDS(1, staged, 256);
+      frame[x] = staged[x]++;
+      return leaf(x) + frame[x];
+    }
+"""
+KERNEL = """
+    __device__ unsigned callee(unsigned);
+    __global__ void run(unsigned* out) { *out = callee(*out); }
+"""
+VERSION_6 = "-mcode-object-version=6"
+NEWEST = toolchain.hip_versions()[-1]
+# The architecture, flags, and the wave size and code object version that they mean.
+VARIANTS = [
+    ("gfx900", [], 64, 5),
+    ("gfx906:sramecc+:xnack-", [], 64, 5),
+    ("gfx908", [], 64, 5),
+    ("gfx90a:xnack+", [], 64, 5),
+    ("gfx90a:xnack-", [VERSION_6], 64, 6),
+    ("gfx942:sramecc-:xnack+", [], 64, 5),
+    ("gfx1010", [], 32, 5),
+    ("gfx1030", ["-mwavefrontsize64"], 64, 5),
+    ("gfx1100", ["-mwavefrontsize64"], 64, 5),
+    ("gfx1100", ["-mcumode"], 32, 5),
+    ("gfx1151", [], 32, 5),
+    ("gfx1201", ["-mwavefrontsize64", VERSION_6], 64, 6),
+    ("gfx9-generic", [VERSION_6], 64, 6),
+    ("gfx10-3-generic", [VERSION_6], 32, 6),
+    ("gfx11-generic", [VERSION_6], 32, 6),
+    ("gfx12-generic", [VERSION_6], 32, 6),
+]
+
+
+@pytest.mark.parametrize(
+    ("arch", "flags", "wave_size", "version"),
+    VARIANTS,
+    ids=["".join([a, *f]) for a, f, *_ in VARIANTS],
+)
+def test_descriptor_is_what_the_compiler_gives_the_same_code_in_one_file(
+    ws, arch, flags, wave_size, version
+):
+    steps, flags = Steps(ws, toolchain.hipcxx(NEWEST), arch), ["-mcode-object-version=5", *flags]
+    code = steps.link(steps.compile("a", KERNEL, *flags), steps.compile("b", CALLEE, *flags))
+    rules.check(code)
+    source = ws.write("whole.cu", linking.bare(KERNEL + CALLEE))
+    ws.run(
+        steps.hipcxx, *linking.device_only(arch), "-O2", *linking.BARE, *flags, source, "-o", "s"
+    )
+    stock = CodeObject(ws / "s")
+    assert (code.target, code.version, code.flags) == (arch, version, stock.flags)
+    ours, theirs = code.kernel("run"), stock.kernel("run")
+    assert ours.wave_size == wave_size
+    assert (ours.rsrc1, ours.accum_offset, ours.lds) == (theirs.rsrc1, theirs.accum_offset, 256)
+
+
+def test_generic_target_implies_code_object_version_6(ws, hipcxx):
+    steps = Steps(ws, hipcxx, "gfx11-generic")
+    code = steps.link(steps.compile("a", KERNEL), steps.compile("b", CALLEE))
+    assert (code.target, code.version) == ("gfx11-generic", 6)
+    ws.fatlink("bundle", f"--compiler={hipcxx}", "linked.elf", "-o", "all.fatbin")
+    assert list(unbundle(ws / "all.fatbin")) == ["gfx11-generic"]
+
+
+def test_object_for_any_xnack_mode_links_into_an_image_for_one(ws, steps):
+    specific = Steps(ws, steps.hipcxx, "gfx942:xnack+")
+    code = specific.link(steps.compile("b", CALLEE), specific.compile("a", KERNEL))
+    rules.check(code)
+    assert (code.target, code.flags >> 8 & 3) == ("gfx942:xnack+", 3)
+
+
+def test_two_images_of_one_processor_in_a_build(ws, steps):
+    sources = [
+        ws.write(n, linking.bare(t, "host.h")) for n, t in [("a.cu", KERNEL), ("b.cu", CALLEE)]
+    ]
+    archs = "--arch=gfx90a:xnack-;gfx90a:xnack+"
+    ws.fatlink("build", archs, "-O2", *linking.BARE, *sources, "-o", "all.o")
+    images = unbundle(ws / "all.o")
+    assert sorted(images) == ["gfx90a:xnack+", "gfx90a:xnack-"]
+    for target, code in images.items():
+        assert code.target == target
+        rules.check(code)
+
+
+def test_gfx950_allows_its_larger_lds(ws):
+    steps = Steps(ws, toolchain.hipcxx(NEWEST), "gfx950")
+    callee = CALLEE.replace("staged[64]", "staged[40960]")
+    code = steps.link(steps.compile("a", KERNEL), steps.compile("b", callee))
+    assert code.kernel("run").lds == 160 << 10
+
+
+def test_processor_with_unknown_rules_is_refused_by_name(ws):
+    source = ws.write("a.cu", linking.bare(KERNEL + CALLEE, "host.h"))
+    target = [f"--compiler={toolchain.hipcxx(NEWEST)}", "--arch=gfx803"]
+    error = ws.fatlink_fails("build", *target, *linking.BARE, source, "-o", "all.o")
+    assert_names(error, "gfx803", "descriptor rules")
+    assert not (ws / "all.o").exists()
