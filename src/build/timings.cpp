@@ -16,7 +16,7 @@ namespace fatlink {
 namespace {
 
 // A record is its fields in order, each ended by a zero byte, which no path can hold.
-constexpr size_t kTimingFields = 8;
+constexpr size_t kTimingFields = 9;
 
 void addUsage(StepTiming& timing, int who) {
   rusage usage{};
@@ -34,7 +34,8 @@ std::optional<StepTiming> parseTiming(llvm::StringRef text) {
   if (fields[4].getAsInteger(10, timing.startMicroseconds) ||
       fields[5].getAsInteger(10, timing.wallMicroseconds) ||
       fields[6].getAsInteger(10, timing.cpuMicroseconds) ||
-      fields[7].getAsInteger(10, timing.peakKilobytes))
+      fields[7].getAsInteger(10, timing.peakKilobytes) ||
+      fields[8].getAsInteger(10, timing.ownMicroseconds))
     return std::nullopt;
   return timing;
 }
@@ -46,12 +47,14 @@ int64_t microsecondsNow() { return fileClockNow() / 1000; }
 void recordTiming(const std::string& workDir, StepTiming timing) {
   timing.wallMicroseconds = microsecondsNow() - timing.startMicroseconds;
   addUsage(timing, RUSAGE_SELF);
+  timing.ownMicroseconds = timing.cpuMicroseconds;
   addUsage(timing, RUSAGE_CHILDREN);
   makeDirectories(workDir + "/timings");
   updateFile(format("{}/timings/{}", workDir, hashOf({timing.output})),
-             format("{1}{0}{2}{0}{3}{0}{4}{0}{5}{0}{6}{0}{7}{0}{8}{0}", '\0', timing.step,
+             format("{1}{0}{2}{0}{3}{0}{4}{0}{5}{0}{6}{0}{7}{0}{8}{0}{9}{0}", '\0', timing.step,
                     timing.arch, timing.source, timing.output, timing.startMicroseconds,
-                    timing.wallMicroseconds, timing.cpuMicroseconds, timing.peakKilobytes));
+                    timing.wallMicroseconds, timing.cpuMicroseconds, timing.peakKilobytes,
+                    timing.ownMicroseconds));
 }
 
 std::vector<StepTiming> readTimings(const std::string& workDir) {

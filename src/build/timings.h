@@ -19,6 +19,7 @@ struct StepTiming {
   int64_t wallMicroseconds = 0;
   int64_t cpuMicroseconds = 0;  // User and system, with the tools that the step ran.
   int64_t peakKilobytes = 0;    // Of the step's largest process.
+  int64_t ownMicroseconds = 0;  // The part of the CPU time that is not the tools'.
 };
 
 // Call it last in the process that ran the step. It fills in what was used since

@@ -1,0 +1,10 @@
+"""The program behind tools/bench.
+
+subject    a copy of kernels/, its generated sources, and the two edits
+measure    runs commands and takes their times from the kernel's accounts
+ways       fatlink and its peers
+code       what a build made: AMD instruction counts, and run times on a GPU
+results    one JSON file for each way and architecture list
+report     the tables
+chart      the SVG
+"""

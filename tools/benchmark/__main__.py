@@ -1,0 +1,108 @@
+"""The command line of tools/bench."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import code
+from .chart import render_chart
+from .measure import BenchError, output_of
+from .report import render_tables
+from .results import Result, load_comparisons
+from .subject import ROOT, Subject
+from .ways import AMD_WAYS, LIBRARY, NVIDIA_WAYS, Setting
+
+
+def _parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="tools/bench",
+        description="Build kernels/ with fatlink and in the other ways. Prints a table of all "
+        "results in the results folder, and draws them there in chart.svg.",
+    )
+    add = parser.add_argument
+    add("--arch", action="append", metavar="LIST", help="default gfx942; repeat to compare more")
+    add("--way", action="append", choices=AMD_WAYS | NVIDIA_WAYS, help="default all; may repeat")
+    add("--compiler", action="append", help="default those that tools/setup found; may repeat")
+    add("--only", default="", metavar="PATTERN", help="build only these specialisations")
+    add("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    add("--run", action="store_true", help="also check and time the kernels on this GPU")
+    add("--no-rebuilds", action="store_true", help="leave out the builds after an edit")
+    add("--fatlink", type=Path, default=ROOT / "build/release/prefix/bin/fatlink")
+    add("--results", type=Path, default=ROOT / "build/bench", metavar="DIR")
+    add("--report", action="store_true", help="build nothing; show the stored results")
+    return parser.parse_args()
+
+
+def _compilers(chosen: list[str] | None, amd: bool) -> list[Path]:
+    names = [os.environ.get("HIPCXX", "amdclang++"), os.environ.get("FATLINK_TEST_HIPCXX_22", "")]
+    names = chosen or (names if amd else [os.environ.get("CUDACXX", "nvcc")])
+    paths = {name: shutil.which(name) for name in names if name}
+    if missing := [name for name, path in paths.items() if not path]:
+        raise BenchError(f"cannot find {missing[0]}; run tools/setup, or give --compiler")
+    return [Path(path).absolute() for path in paths.values() if path]
+
+
+def _compiler_name(compiler: Path) -> str:
+    found = re.search(r"clang version (\d+)|release ([\d.]+)", output_of([compiler, "--version"]))
+    if not found:
+        raise BenchError(f"{compiler} is neither clang nor nvcc")
+    return f"clang {found[1]}" if found[1] else f"nvcc {found[2]}"
+
+
+def _machine(jobs: int) -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"-j{jobs} on {model[1] if model else os.uname().machine}"
+
+
+def _runs(options: argparse.Namespace) -> Iterator[tuple[list[str], Path, str]]:
+    for typed in options.arch or ["gfx942"]:
+        archs = typed.split(",")
+        amd = archs[0].startswith("gfx")
+        ways = AMD_WAYS if amd else NVIDIA_WAYS
+        for index, compiler in enumerate(_compilers(options.compiler, amd)):
+            # The slowest peer runs with the first compiler only, unless it is asked for.
+            default = [way for way in ways if index == 0 or way != "per-file"]
+            yield from ((archs, compiler, way) for way in options.way or default if way in ways)
+
+
+def _measure(setting: Setting, way: str, on_gpu: bool) -> Result:
+    result = (AMD_WAYS | NVIDIA_WAYS)[way](setting)
+    if (setting.folder / LIBRARY).exists():
+        result.size = (setting.folder / LIBRARY).stat().st_size
+        result.instructions = code.count_instructions(setting) if setting.is_amd else {}
+        result.microseconds = code.time_kernels(setting) if on_gpu else {}
+    result.way, result.compiler = way, _compiler_name(setting.compiler)
+    result.archs, result.machine = ",".join(setting.archs), _machine(setting.jobs)
+    result.functions = len(setting.subject.functions)
+    return result
+
+
+def _bench(options: argparse.Namespace) -> None:
+    fatlink = options.fatlink.absolute()
+    for archs, compiler, way in [] if options.report else list(_runs(options)):
+        print(f"bench: {way}, {_compiler_name(compiler)}, {','.join(archs)}", file=sys.stderr)
+        with tempfile.TemporaryDirectory(prefix="fatlink-bench-") as temp:
+            subject = Subject(Path(temp), fatlink, options.only)
+            folder = Path(temp) / "build"
+            folder.mkdir()
+            rebuilds = not options.no_rebuilds
+            setting = Setting(subject, folder, fatlink, compiler, archs, options.jobs, rebuilds)
+            _measure(setting, way, options.run).save(options.results)
+    comparisons = load_comparisons(options.results)
+    if not comparisons:
+        raise BenchError(f"no results in {options.results}")
+    (options.results / "chart.svg").write_text(render_chart(comparisons))
+    print(render_tables(comparisons))
+
+
+try:
+    _bench(_parse())
+except (BenchError, OSError) as error:
+    sys.exit(f"bench: error: {error}")
