@@ -10,7 +10,11 @@ from support.code_object import CodeObject, unbundle
 
 CALLEE = """
     __shared__ unsigned staged[64];
-    static __device__ NOINLINE unsigned leaf(unsigned x) { USE_VGPR(74, x); USE_SGPR(61, x); return x; }
+    static __device__ NOINLINE unsigned leaf(unsigned x) {
+      USE_VGPR(74, x);
+      USE_SGPR(61, x);
+      return x;
+    }
     __device__ NOINLINE unsigned callee(unsigned x) {
       volatile unsigned frame[100];
       MARK_LDS(1, staged, 256);
