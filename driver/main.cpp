@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "build/timings.h"
+#include "cmake_commands.h"
 #include "commands.h"
 #include "response_files.h"
 #include "step.h"
@@ -60,6 +61,8 @@ int dispatch(const Strings& words) {
   const Strings rest(words.begin() + 1, words.end());
   if (name == "--help" || name == "-h" || name == "help") return show(overview());
   if (name == "--version") return show(format("fatlink {}\n", version()));
+  if (name == "--cmake-dir") return show(cmakeDirectory() + "\n");
+  if (name.starts_with("cmake-")) return runCMakeCommand(name, rest);
   if (name == "generate") return runGenerate(rest);
   for (const DriverCommand& command : allCommands())
     if (command.name == name) return runCommand(command, rest);

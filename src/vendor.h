@@ -74,6 +74,9 @@ struct ToolchainInfo {
   Strings editorFlags;         // Let clangd parse a source. The driver accepts and drops them.
   Strings unitFlags;           // Must be among the flags of every compile and host step.
   Strings includeDirectories;  // Where a plain C++ compiler finds the runtime's headers.
+  Strings hostDefinitions;     // What it must define to read them.
+  std::string irExtension = ".ll";
+  std::string assemblyExtension = ".s";
 };
 
 class Vendor {

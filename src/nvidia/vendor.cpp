@@ -88,7 +88,9 @@ class Nvidia : public Vendor {
             .runtimeLibraries = {findLibrary(plan.step("nvlink"), runtime), "dl", "rt", "pthread"},
             .editorFlags = {"-x", "cuda"},
             .unitFlags = {format("{}{}", kArchListFlag, archListMacro(archs))},
-            .includeDirectories = includeFolders(plan.step("-E"))};
+            .includeDirectories = includeFolders(plan.step("-E")),
+            .irExtension = ".ptx",
+            .assemblyExtension = ".sass"};
   }
 
   Strings compile(const Session& session, const CompileJob& job) const override {

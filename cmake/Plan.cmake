@@ -1,0 +1,118 @@
+# Asks the driver what to build. Its answers become the variables plan_*.
+
+macro(_fatlink_plan)
+  _fatlink_default_archs()
+  _fatlink_run(answers cmake-archs "${arg_ARCHS}")
+  cmake_language(EVAL CODE "${answers}")
+  _fatlink_language_flags()
+  _fatlink_find_manifest()
+  _fatlink_ask_for_plan(answers)
+  cmake_language(EVAL CODE "${answers}")
+  _fatlink_remember_compiler()
+endmacro()
+
+function(_fatlink_default_archs)
+  # A project that enables both languages must choose, and hears so from the driver.
+  set(of_languages ${CMAKE_HIP_ARCHITECTURES} ${CMAKE_CUDA_ARCHITECTURES})
+  _fatlink_first_set(arg_ARCHS arg_ARCHS GPU_TARGETS AMDGPU_TARGETS of_languages)
+  if(arg_ARCHS STREQUAL "")
+    _fatlink_fail("no architecture given. Pass ARCHS, or configure with a list such as "
+      "-DGPU_TARGETS=gfx942,gfx1100 or -DGPU_TARGETS=sm_80,sm_90")
+  endif()
+  list(JOIN arg_ARCHS "," arg_ARCHS)
+  return(PROPAGATE arg_ARCHS)
+endfunction()
+
+# Sets language_flags: what CMake's own language would pass, and the toolchain's whereabouts.
+function(_fatlink_language_flags)
+  string(REGEX MATCHALL
+    "--(rocm-path|hip-path|hip-device-lib-path|rocm-device-lib-path)=(\"[^\"]*\"|'[^']*'|\\\\.|[^ ])+"
+    flags "${CMAKE_CXX_FLAGS}")
+  if(NOT plan_language STREQUAL "HIP")
+    set(flags "")
+  endif()
+  if(CMAKE_${plan_language}_HOST_COMPILER AND plan_language STREQUAL "CUDA")
+    list(APPEND flags "-ccbin \"${CMAKE_CUDA_HOST_COMPILER}\"")
+  endif()
+  if(CMAKE_${plan_language}_RUNTIME_LIBRARY MATCHES "^[Ss]hared$|^SHARED$"
+      AND plan_language STREQUAL "CUDA")
+    list(APPEND flags "-cudart shared")
+  endif()
+  list(JOIN flags " " flags)
+  set(language_flags "${flags} ${CMAKE_${plan_language}_FLAGS} ${CMAKE_FATLINK_FLAGS}" PARENT_SCOPE)
+endfunction()
+
+# Sets manifest and manifest_source_dir. A change to what they come from reconfigures.
+function(_fatlink_find_manifest)
+  set(manifest "${arg_MANIFEST}")
+  set(manifest_source_dir "${arg_MANIFEST_SOURCE_DIR}")
+  set(inputs "")
+  if(arg_SPEC)
+    _fatlink_first_set(patterns FATLINK_ONLY arg_ONLY)
+    list(JOIN patterns "|" patterns)
+    cmake_path(ABSOLUTE_PATH arg_SPEC NORMALIZE)
+    _fatlink_run(printed generate "${arg_SPEC}" -o "${folder}/generated" "--only=${patterns}")
+    set(manifest "${folder}/generated/manifest.txt")
+    file(READ "${folder}/generated/inputs.txt" inputs)
+    string(REGEX MATCHALL "[^\n]+" inputs "${inputs}")
+  elseif(manifest)
+    _fatlink_full_paths(manifest "${manifest}")
+  endif()
+  if(manifest_source_dir)
+    cmake_path(ABSOLUTE_PATH manifest_source_dir NORMALIZE)
+  endif()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+    ${inputs} ${manifest} "${CMAKE_FATLINK_COMPILER}")
+  return(PROPAGATE manifest manifest_source_dir)
+endfunction()
+
+function(_fatlink_ask_for_plan result)
+  set(language ${plan_language})
+  _fatlink_first_set(compiler arg_COMPILER CMAKE_${language}_COMPILER FATLINK_${language}_COMPILER)
+  _fatlink_first_set(launcher arg_LAUNCHER CMAKE_FATLINK_COMPILER_LAUNCHER
+    CMAKE_${language}_COMPILER_LAUNCHER FATLINK_${language}_LAUNCHER)
+  if(NOT DEFINED CACHE{FATLINK_${language}_LAUNCHER})
+    set(FATLINK_${language}_LAUNCHER "$ENV{CMAKE_${language}_COMPILER_LAUNCHER}" CACHE INTERNAL "")
+    _fatlink_first_set(launcher launcher FATLINK_${language}_LAUNCHER)
+  endif()
+  list(TRANSFORM launcher PREPEND --launcher=)
+  list(JOIN plan_archs "," archs)
+  set(words "--arch=${archs}" "--library-name=${name}" ${launcher}
+    "--folder=${folder}" "--work-dir=${folder}/work" "--sources=${folder}/sources.txt"
+    "--root=${CMAKE_BINARY_DIR}" "--root=${CMAKE_SOURCE_DIR}")
+
+  set(variables compiler manifest manifest_source_dir arg_MAX_THREADS arg_BATCH_SIZE)
+  set(options --compiler --manifest --source-dir --max-threads --batch-size)
+  foreach(variable option IN ZIP_LISTS variables options)
+    if(${variable})
+      list(APPEND words "${option}=${${variable}}")
+    endif()
+  endforeach()
+  if(arg_LTO)
+    list(APPEND words --lto)
+  endif()
+  if(arg_NO_PCH)
+    list(APPEND words --no-pch)
+  endif()
+
+  list(JOIN host_sources "\nhost " host)
+  list(JOIN device_sources "\ndevice " device)
+  file(WRITE "${folder}/sources.txt" "host ${host}\ndevice ${device}\n")
+  separate_arguments(flags UNIX_COMMAND "${language_flags}")
+  _fatlink_run(${result} cmake-plan ${words} ${flags})
+  return(PROPAGATE ${result})
+endfunction()
+
+# As with CMake's languages, a later change to the environment does not change the compiler.
+function(_fatlink_remember_compiler)
+  if(NOT arg_COMPILER AND NOT CMAKE_${plan_language}_COMPILER)
+    set(FATLINK_${plan_language}_COMPILER "${plan_compiler}" CACHE FILEPATH
+      "The ${plan_language} compiler of fatlink's libraries")
+  endif()
+  list(LENGTH plan_listed_sources listed)
+  list(LENGTH host_sources host)
+  list(LENGTH device_sources device)
+  math(EXPR count "${listed} + ${host} + ${device}")
+  list(JOIN plan_archs ", " archs)
+  message(STATUS "fatlink: ${name}: ${count} source(s) for ${archs}, with ${plan_compiler}")
+endfunction()

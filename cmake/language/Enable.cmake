@@ -1,0 +1,20 @@
+# Enables the language FATLINK in the directory of one library's steps.
+
+list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")
+enable_language(FATLINK)
+
+set(CMAKE_FATLINK_FLAGS "${language_flags}")
+set(configs DEBUG RELEASE RELWITHDEBINFO MINSIZEREL)
+set(defaults "-g" "-O3 -DNDEBUG" "-O2 -g -DNDEBUG" "-O1 -DNDEBUG")
+foreach(config default IN ZIP_LISTS configs defaults)
+  if(NOT DEFINED CMAKE_${plan_language}_FLAGS_${config})
+    set(CMAKE_${plan_language}_FLAGS_${config} "${default}")
+  endif()
+endforeach()
+foreach(config IN LISTS CMAKE_CONFIGURATION_TYPES CMAKE_BUILD_TYPE)
+  string(TOUPPER "${config}" config)
+  if(NOT DEFINED CMAKE_FATLINK_FLAGS_${config})
+    set(CMAKE_FATLINK_FLAGS_${config} "${CMAKE_${plan_language}_FLAGS_${config}}")
+  endif()
+endforeach()
+set(CMAKE_INCLUDE_CURRENT_DIR OFF)

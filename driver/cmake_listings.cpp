@@ -1,0 +1,141 @@
+// The targets device_ir and device_asm: one listing for each source and architecture.
+//
+// They are no part of the build graph, which they would make three times as large. So this command
+// runs the compiles, and skips those that are up to date, by itself.
+#include <fnmatch.h>
+
+#include <atomic>
+#include <cstdio>
+#include <filesystem>
+#include <future>
+#include <set>
+#include <thread>
+
+#include "build/batches.h"
+#include "cmake_commands.h"
+#include "guards.h"
+#include "manifest.h"
+#include "step.h"
+#include "support/depfile.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/freshness.h"
+#include "support/installation.h"
+
+namespace fatlink {
+namespace {
+
+struct Listing {
+  Strings words;  // Of `fatlink cmake-step`, without the output.
+  std::string output;
+};
+
+std::string stemOf(const std::string& path) { return std::filesystem::path(path).stem(); }
+
+// Each source, and the name of its listings.
+std::map<std::string, CompileUnit> namedUnits(KeyedLines& request) {
+  std::vector<CompileUnit> units;
+  for (const std::string& manifest : request["manifest"])
+    units = unitsOfManifest({manifest, join(request["source-dir"], ""), manifest + ".none", 1, 1});
+  for (const std::string& source : request["source"]) units.push_back({source});
+
+  std::map<std::string, CompileUnit> named;
+  for (const CompileUnit& unit : units) {
+    std::string name = stemOf(unit.source);
+    for (int copy = 2; named.contains(name); ++copy)
+      name = format("{}.{}", stemOf(unit.source), copy);
+    named[name] = unit;
+  }
+  return named;
+}
+
+void keepMatching(std::map<std::string, CompileUnit>& units, const std::string& pattern,
+                  const Strings& manifests) {
+  const auto matches = [&](const std::string& name) {
+    return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  };
+  std::set<std::string> byFunction;
+  for (const std::string& manifest : manifests)
+    for (const ManifestEntry& entry : parseManifest(readFile(manifest), manifest))
+      if (matches(entry.function)) byFunction.insert(fileName(entry.file));
+  std::erase_if(units, [&](const auto& unit) {
+    const std::string file = fileName(unit.second.source);
+    return !matches(unit.first) && !matches(file) && !byFunction.contains(file);
+  });
+}
+
+std::vector<Listing> listingsOf(const std::map<std::string, CompileUnit>& units,
+                                KeyedLines& request, const Arguments& arguments) {
+  std::map<std::string, Strings> flags = readRecordedFlags(request["flags"]);
+  std::vector<Listing> listings;
+  for (const auto& [name, unit] : units) {
+    for (size_t i = 0; i < request["arch"].size(); ++i) {
+      Strings words{request["options"].at(i), "--emit=" + arguments.required("--emit")};
+      append(words, flags[flags.contains(unit.source) ? unit.source : ""]);
+      append(words, {"--guard=" + unit.guard, unit.source});
+      listings.push_back({words, format("{}/{}/{}{}", arguments.required("-o"), request["arch"][i],
+                                        name, arguments.required("--extension"))});
+    }
+  }
+  return listings;
+}
+
+void writeListing(const Listing& listing, const std::string& workDir) {
+  const std::string kept = format("{}/listings/{}", workDir, hashOf(listing.words));
+  derive(kept, [&](const std::string& output) {
+    Command command{{executablePath(), "cmake-step"}};
+    append(command.words, listing.words);
+    append(command.words,
+           {"--work-dir=" + directoryOf(kept), "-o", output, "-MF", kept + ".d", "-MT", "listing"});
+    Session().run(command, "write " + listing.output);
+    return parseDepfile(readFile(kept + ".d"));
+  });
+  const MappedFile text(kept);
+  makeDirectories(directoryOf(listing.output));
+  if (text.bytes() == kExcludedObject)
+    std::filesystem::remove(listing.output);
+  else
+    updateFile(listing.output, text.bytes());
+}
+
+void writeListings(const std::vector<Listing>& listings, const Arguments& arguments) {
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < listings.size(); i = next++)
+      writeListing(listings[i], arguments.required("--work-dir"));
+  };
+  std::vector<std::future<void>> workers(
+      arguments.number("-j", 1, 1024).value_or(std::max(1U, std::thread::hardware_concurrency())));
+  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
+  for (std::future<void>& worker : workers) worker.get();
+}
+
+void removeOtherListings(const std::string& folder, const std::vector<Listing>& listings) {
+  std::set<std::string> current;
+  for (const Listing& listing : listings) current.insert(listing.output);
+  for (const auto& file : std::filesystem::recursive_directory_iterator(folder))
+    if (file.is_regular_file() && !current.contains(file.path())) std::filesystem::remove(file);
+}
+
+}  // namespace
+
+int runCMakeListings(const Strings& words) {
+  const Options options{{"--emit", "KIND"},    {"--extension", "TEXT"}, {"--inputs", "FILE"},
+                        {"--work-dir", "DIR"}, {"-o", "DIR"},           {"-j", "N"}};
+  const Arguments arguments(words, options, OtherFlags::AreErrors);
+  KeyedLines request = readKeyedLines(arguments.required("--inputs"));
+  std::map<std::string, CompileUnit> units = namedUnits(request);
+  const std::string pattern = environmentVariable("FATLINK_KERNEL");
+  if (!pattern.empty()) keepMatching(units, pattern, request["manifest"]);
+  if (units.empty()) {
+    warn("FATLINK_KERNEL={} matches no source or function of {}", pattern, request["name"].at(0));
+    return 0;
+  }
+  const std::vector<Listing> listings = listingsOf(units, request, arguments);
+  writeListings(listings, arguments);
+  if (pattern.empty()) removeOtherListings(arguments.value("-o"), listings);
+  std::puts(format("fatlink: the listings are in {}", arguments.value("-o")).c_str());
+  return 0;
+}
+
+}  // namespace fatlink
