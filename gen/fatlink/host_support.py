@@ -26,7 +26,8 @@ bool lacks_image(Error error) {
 #ifdef __HIP__
   return error == hipErrorNoBinaryForGpu || error == hipErrorInvalidKernelFile;
 #else
-  return error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidSymbol;
+  return error == cudaErrorNoKernelImageForDevice || error == cudaErrorSymbolNotFound ||
+      error == cudaErrorInvalidSymbol;
 #endif
 }
 

@@ -40,7 +40,7 @@ def _sm_90():
 
 @pytest.mark.usefixtures("_sm_90")
 @pytest.mark.parametrize(
-    ("built_for", "answer"), [("compute_80", 1), ("sm_80", MISSING)], ids=["older ptx", "no code"]
+    ("built_for", "answer"), [("compute_80", 1), ("sm_80", MISSING), ("100", MISSING)]
 )
 def test_lookups_answer_for_the_code_that_the_gpu_loaded(ws, built_for, answer):
     assert ws.run_on_gpu("sm_90", build(ws, built_for)).stdout == answers(answer, answer)
