@@ -138,3 +138,14 @@ def test_cumoduleload(ws, options):
     for file in ("k.fatbin", image):
         loaded = ws.run_on_gpu("sm_90", sys.executable, PROGRAMS / "load_module.py", file)
         assert loaded.stdout == "0 2 4 6\n"
+
+
+@pytest.mark.parametrize(
+    "flags", [["--arch=sm_80,sm_90,sm_100"], ["--arch=80"], ["--arch=sm_90", "--lto"]], ids=" ".join
+)
+def test_thrust_lambdas_virtual_calls_and_grid_barriers(ws, flags):
+    steps.needs_gpu()
+    sources = [PROGRAMS / "toolkit.cu", "--device-source", PROGRAMS / "square.cu"]
+    ws.fatlink("build", *flags, "--extended-lambda", *sources, "-o", "k.o")
+    output = steps.run(ws, ws.link_program("sm_90", "k.o"))
+    assert output == "ok virtual call\nok thrust\nok grid barrier\n"
