@@ -21,6 +21,7 @@ DriverCommand hostCommand();
 DriverCommand embedCommand();
 DriverCommand buildCommand();
 DriverCommand inspectCommand();
+DriverCommand diffCommand();
 
 // The generator reads its own arguments.
 constexpr std::string_view kGenerateSummary = "write one source per specialisation of a spec";

@@ -1,5 +1,7 @@
+#include "budget_options.h"
 #include "commands.h"
 #include "guards.h"
+#include "inspect/reading.h"
 #include "step.h"
 #include "support/archive.h"
 #include "support/error.h"
@@ -17,6 +19,7 @@ Strings withoutExcluded(Strings objects) {
 int runLink(const Arguments& arguments) {
   const ArchList target = oneArchFrom(arguments);
   const Session session = sessionFrom(arguments);
+  const Budgets budgets = budgetsFrom(arguments);
   if (arguments.inputs().empty()) fail("no input given");
   LinkJob job{.arch = target.archs.front(),
               .inputs = withoutExcluded(arguments.inputs()),
@@ -33,6 +36,8 @@ int runLink(const Arguments& arguments) {
   produce(arguments, [&](const std::string& output) {
     job.output = output;
     target.vendor->link(session, job);
+    if (!budgets.empty() && !session.dryRun)
+      budgets.check(readImagesOf(output, {}).front(), job.arch);
     return Strings();
   });
   return 0;
@@ -44,12 +49,13 @@ DriverCommand linkCommand() {
   const Options own{
       {"--if-needed", "OBJECT", "link it only if it defines something needed, as in an archive"},
       {"--keep-registered", "", "link every archive member whose host half registers something"}};
-  return {"link",
-          "--arch=ARCH [options] OBJECT|ARCHIVE|BITCODE... -o ELF",
-          "link device objects into one architecture's image",
-          archOptions() + outputOptions() + codeOptions() + own + sessionOptions(),
-          OtherFlags::GoToCompiler,
-          runLink};
+  return {
+      "link",
+      "--arch=ARCH [options] OBJECT|ARCHIVE|BITCODE... -o ELF",
+      "link device objects into one architecture's image",
+      archOptions() + outputOptions() + codeOptions() + own + budgetOptions() + sessionOptions(),
+      OtherFlags::GoToCompiler,
+      runLink};
 }
 
 }  // namespace fatlink

@@ -15,7 +15,7 @@ namespace {
 std::vector<DriverCommand> allCommands() {
   return {
       compileCommand(), linkCommand(),  bundleCommand(),  hostCommand(),
-      embedCommand(),   buildCommand(), inspectCommand(),
+      embedCommand(),   buildCommand(), inspectCommand(), diffCommand(),
   };
 }
 

@@ -23,7 +23,10 @@ std::vector<Image> imagesFrom(const Arguments& arguments) {
   for (const std::string& path : arguments.inputs())
     for (Image& image : readImagesOf(path, launchFrom(arguments)))
       images.push_back(std::move(image));
-  keepArchs(images, arguments.values("--arch"));
+  std::set<std::string> present;
+  for (const Image& image : images) present.insert(image.arch);
+  const std::set<std::string> archs = chooseArchs(present, arguments.values("--arch"));
+  std::erase_if(images, [&](const Image& image) { return !archs.contains(image.arch); });
   return images;
 }
 

@@ -63,13 +63,6 @@ void sumOwnSharedMemory(Image& image) {
       function.own.sharedMemory += image.variables[variable].size;
 }
 
-bool namesArch(const std::string& typed, const std::string& arch) {
-  std::string name = llvm::StringRef(typed).lower();
-  if (name == arch) return true;
-  for (const Vendor* vendor : vendors()) name = vendor->canonicalArch(name).value_or(name);
-  return name == arch || arch.starts_with(name + ":") || name.starts_with(arch + "+");
-}
-
 std::string asGlob(const std::string& pattern) {
   std::string glob = "*";
   for (const char c : pattern) {
@@ -99,20 +92,31 @@ std::vector<Image> readImagesOf(const std::string& path, const Launch& launch) {
   return images;
 }
 
-void keepArchs(std::vector<Image>& images, const Strings& typed) {
+bool looksLikeArch(const std::string& typed) {
+  return std::ranges::any_of(vendors(), [&](const Vendor* vendor) {
+    return vendor->canonicalArch(llvm::StringRef(typed).lower()).has_value();
+  });
+}
+
+bool namesArch(const std::string& typed, const std::string& arch) {
+  std::string name = llvm::StringRef(typed).lower();
+  if (name == arch) return true;
+  for (const Vendor* vendor : vendors()) name = vendor->canonicalArch(name).value_or(name);
+  return name == arch || arch.starts_with(name + ":") || name.starts_with(arch + "+");
+}
+
+std::set<std::string> chooseArchs(const std::set<std::string>& present, const Strings& typed) {
   const Strings names = split(join(typed, ","), ",; ");
-  if (names.empty()) return;
-  std::set<std::string> present;
-  for (const Image& image : images) present.insert(image.arch);
-  std::set<std::string> wanted;
+  if (names.empty()) return present;
+  std::set<std::string> chosen;
   for (const std::string& name : names) {
     const auto isNamed = [&](const std::string& arch) { return namesArch(name, arch); };
     if (std::ranges::none_of(present, isNamed))
       fail("no code for {}\n  there is code for {}", name,
            join({present.begin(), present.end()}, ", "));
-    std::ranges::copy_if(present, std::inserter(wanted, wanted.end()), isNamed);
+    std::ranges::copy_if(present, std::inserter(chosen, chosen.end()), isNamed);
   }
-  std::erase_if(images, [&](const Image& image) { return !wanted.contains(image.arch); });
+  return chosen;
 }
 
 bool NameFilter::matches(std::string_view name, std::string_view symbol) const {

@@ -1,6 +1,8 @@
 // Reads the device code of any file, and picks out what the user asked for.
 #pragma once
 
+#include <set>
+
 #include "inspect/image.h"
 
 namespace fatlink {
@@ -9,9 +11,14 @@ namespace fatlink {
 // An object's kernel is left out where a linked image has it too. Throws if there is no image.
 std::vector<Image> readImagesOf(const std::string& path, const Launch& launch);
 
-// Keeps the images that any of the typed lists name; gfx90a names gfx90a:xnack+ too. Throws for a
-// name that matches none.
-void keepArchs(std::vector<Image>& images, const Strings& typed);
+bool looksLikeArch(const std::string& typed);
+
+// Whether what was typed names the architecture. gfx90a names gfx90a:xnack+ too.
+bool namesArch(const std::string& typed, const std::string& arch);
+
+// Those present that the typed lists name; all if there is no list. Throws for a name that matches
+// none.
+std::set<std::string> chooseArchs(const std::set<std::string>& present, const Strings& typed);
 
 // Matches a name or a symbol that contains any of the patterns, in which * and ? are wildcards.
 // Without patterns it matches all.

@@ -1,0 +1,12 @@
+// Finds AMD device code in a file, and reads its kernels' figures.
+#pragma once
+
+#include "inspect/image.h"
+
+namespace fatlink::amdgpu {
+
+// vendor.h states the contract.
+std::vector<Image> inspectImages(std::string_view bytes, const std::string& name,
+                                 const Launch& launch);
+
+}  // namespace fatlink::amdgpu
