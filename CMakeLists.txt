@@ -1,4 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
+
+if(NOT CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  include(cmake/build/Bootstrap.cmake)
+  return()
+endif()
+
 project(fatlink VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FATLINK_BUILD_TESTS "Build the unit tests, if GoogleTest is installed" ON)
@@ -15,6 +21,7 @@ include(cmake/build/Dependencies.cmake)
 add_subdirectory(src)
 add_subdirectory(driver)
 include(cmake/build/Install.cmake)
+include(cmake/build/Package.cmake)
 
 find_package(GTest QUIET)
 if(FATLINK_BUILD_TESTS AND GTest_FOUND)

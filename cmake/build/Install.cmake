@@ -9,9 +9,16 @@ include(CMakePackageConfigHelpers)
 write_basic_package_version_file(fatlinkConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 
-install(TARGETS fatlink RUNTIME DESTINATION bin)
-install(DIRECTORY gen/fatlink DESTINATION share/fatlink/gen OPTIONAL PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY src/amdgpu/plugin DESTINATION share/fatlink)
-install(DIRECTORY cmake/ DESTINATION lib/cmake/fatlink PATTERN build EXCLUDE)
-install(FILES "${PROJECT_BINARY_DIR}/fatlinkConfigVersion.cmake" DESTINATION lib/cmake/fatlink)
-install(FILES LICENSE DESTINATION share/doc/fatlink)
+# pip unpacks a wheel's data folder into the environment's own prefix.
+set(root "")
+if(SKBUILD)
+  set(root "${SKBUILD_DATA_DIR}/")
+endif()
+
+install(TARGETS fatlink RUNTIME DESTINATION "${root}bin")
+install(DIRECTORY gen/fatlink DESTINATION "${root}share/fatlink/gen" PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY src/amdgpu/plugin DESTINATION "${root}share/fatlink")
+install(DIRECTORY cmake/ DESTINATION "${root}lib/cmake/fatlink" PATTERN build EXCLUDE)
+install(FILES "${PROJECT_BINARY_DIR}/fatlinkConfigVersion.cmake"
+  DESTINATION "${root}lib/cmake/fatlink")
+install(FILES LICENSE DESTINATION "${root}share/doc/fatlink")
