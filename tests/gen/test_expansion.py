@@ -118,3 +118,26 @@ EXAMPLES = re.findall(r"```python\n(from fatlink.*?)```", MANUAL, re.S)
 def test_the_manuals_specs_generate(gen, ws, index, count):
     ws.write("spec.py", EXAMPLES[index])
     assert len(gen.listed()) == count
+
+
+def test_the_manuals_nccl_spec_builds_with_its_guard_and_fallback(ws):
+    toolchain.nvcc()
+    ws.write("spec.py", EXAMPLES[1])
+    header = """
+        #pragma once
+        #include <cstdint>
+        enum { ncclFuncAllReduce, NCCL_ALGO_RING, NCCL_ALGO_NVLS, NCCL_PROTO_SIMPLE };
+        template <class T> struct FuncSum {};
+        template <int Coll, class T, class Op, int Algo, int Proto>
+        struct RunWork { __device__ void run() { __nanosleep(Algo); } };
+    """
+    ws.write("collectives.h", header)
+    ws.write("k.cu", '#include "nccl_device.h"\n__global__ void k(int id) { nccl_get_run(id)(); }')
+    inputs = ["--spec=spec.py", "--only=AllReduce Sum i32 NVLS", "--device-source=k.cu"]
+    ws.fatlink("build", "--arch=sm_80,sm_90", *inputs, "-o", "nccl.o")
+    for arch, algorithms in (("sm_80", ["RING"]), ("sm_90", ["NVLS", "RING"])):
+        code = ws.run("cuobjdump", "-sass", f"-arch={arch}", "nccl.o").stdout
+        assert (
+            sorted(re.findall(r"Function : nccl_run_AllReduce_Sum_u32_(\w+)_SIMPLE", code))
+            == algorithms
+        )
