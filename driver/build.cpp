@@ -99,13 +99,12 @@ Strings addListedSources(Library& library, const Arguments& arguments, const Ven
 void checkSources(const Library& library, const std::string& output) {
   if (library.units.empty() && library.linkInputs.empty())
     fail("{} lists no source", library.manifest);
-  const std::string existingOutput = isFile(output) ? realPath(output) : "";
   std::set<std::string> seen;
   for (const CompileUnit& unit : library.units) {
+    refuseToOverwrite(unit.members, output);
     for (const std::string& source : unit.members) {
       if (!isFile(source)) fail("cannot read {}: there is no such file", source);
       if (!seen.insert(absolutePath(source)).second) fail("{} is given twice", source);
-      if (realPath(source) == existingOutput) fail("{} is both input and output", source);
     }
   }
 }
@@ -154,6 +153,7 @@ Strings buildIn(const std::string& folder, const Arguments& arguments, const std
   Library library = libraryWithoutInputs(arguments, targets, folder);
   addNamedInputs(library, arguments);
   Strings dependencies = addListedSources(library, arguments, *targets.vendor);
+  refuseToOverwrite(dependencies, arguments.value("-o"));
   checkSources(library, arguments.value("-o"));
 
   const std::vector<Task> tasks = tasksOf(library);

@@ -30,13 +30,6 @@ void writeDepfile(const Arguments& arguments, Strings dependencies) {
   updateFile(path, formatDepfile(join(targets, " "), dependencies, arguments.has("-MP")));
 }
 
-void refuseToOverwriteInput(const Arguments& arguments, const std::string& output) {
-  if (!isFile(output)) return;
-  const std::string real = realPath(output);
-  for (const std::string& input : arguments.inputs())
-    if (isFile(input) && realPath(input) == real) fail("{} is both input and output", input);
-}
-
 }  // namespace
 
 Options sessionOptions() {
@@ -121,9 +114,16 @@ Unit unitFrom(const Arguments& arguments) {
 
 bool wantsDepfile(const Arguments& arguments) { return !depfilePath(arguments).empty(); }
 
+void refuseToOverwrite(const Strings& inputs, const std::string& output) {
+  if (!isFile(output)) return;
+  const std::string real = realPath(output);
+  for (const std::string& input : inputs)
+    if (isFile(input) && realPath(input) == real) fail("{} is both input and output", input);
+}
+
 void produce(const Arguments& arguments, const std::function<Strings(const std::string&)>& make) {
   const std::string destination = arguments.required("-o");
-  refuseToOverwriteInput(arguments, destination);
+  refuseToOverwrite(arguments.inputs(), destination);
   if (arguments.has("--dry-run")) {
     make(destination);
     return;

@@ -23,6 +23,9 @@ std::optional<unsigned> maxThreadsFrom(const Arguments& arguments);
 Unit unitFrom(const Arguments& arguments);
 bool wantsDepfile(const Arguments& arguments);
 
+// Throws if `output` is one of the inputs, under whatever name.
+void refuseToOverwrite(const Strings& inputs, const std::string& output);
+
 // Has `make` write the file that -o names, to a temporary path, and return the files that it read.
 // Only if that succeeds do the output and the depfile appear.
 void produce(const Arguments& arguments, const std::function<Strings(const std::string&)>& make);
