@@ -151,6 +151,7 @@ function(_fatlink_take_device_code)
 endfunction()
 
 function(_fatlink_add_once property item)
+  string(MAKE_C_IDENTIFIER "${property}" property)
   get_property(items TARGET ${name} PROPERTY ${property})
   if(NOT item IN_LIST items)
     set_property(TARGET ${name} APPEND PROPERTY ${property} "${item}")

@@ -40,6 +40,7 @@ function(_fatlink_finish_last name)
     endif()
     add_dependencies(${target} ${name}_${target})
   endforeach()
+  _fatlink_report_in(device_report "${CMAKE_PROJECT_NAME}")
 endfunction()
 
 function(_fatlink_compile_after targets)

@@ -20,6 +20,7 @@ function(_fatlink_add_steps)
   endforeach()
   _fatlink_add_embed()
   _fatlink_add_listings()
+  _fatlink_describe_for_report()
 endfunction()
 
 # Ninja follows files from one target to the next. An order among targets would only hold up steps
@@ -43,6 +44,7 @@ endfunction()
 # Sets `result` to an expression for a property of the library, with its own expressions evaluated.
 # That keeps commas and brackets in the value from being taken for syntax.
 function(_fatlink_expression_for result property)
+  string(MAKE_C_IDENTIFIER "${property}" property)
   if(ARGC GREATER 2)
     set_property(TARGET ${name} PROPERTY ${property} "${ARGV2}")
   endif()
@@ -222,7 +224,32 @@ function(_fatlink_add_listings)
       COMMAND "${CMAKE_FATLINK_COMPILER}" cmake-listings --emit=${kind} ${arg_MAX_JOBS}
         --extension=${plan_${kind}_extension} "--inputs=${out}/listings.inputs"
         "--work-dir=${folder}/work" -o "${CMAKE_BINARY_DIR}/device_${kind}${per_config}/${name}"
-      WORKING_DIRECTORY "${CMAKE_BINARY_DIR}" USES_TERMINAL VERBATIM)
+      WORKING_DIRECTORY "${CMAKE_BINARY_DIR}" COMMENT "Writing device_${kind} of ${name}"
+      USES_TERMINAL VERBATIM)
     add_dependencies(${name}_device_${kind} ${name}.flags)
   endforeach()
+endfunction()
+
+function(_fatlink_describe_for_report)
+  set(words "${out}/${name}.fatbin" "--work-dir=${folder}/work")
+  if(arg_SPEC)
+    list(APPEND words "--specialisations=${folder}/generated/specialisations.json")
+  endif()
+  set_property(TARGET ${name} PROPERTY _FATLINK_REPORT "${words}")
+  _fatlink_report_in(${name}_device_report "${name}")
+endfunction()
+
+# Adds the library to the page that the target writes.
+function(_fatlink_report_in target title)
+  if(NOT TARGET ${target})
+    get_property(multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+    add_custom_target(${target}
+      COMMAND "${CMAKE_FATLINK_COMPILER}" report "--title=${title}"
+        "$<GENEX_EVAL:$<TARGET_PROPERTY:${target},_FATLINK_REPORT>>"
+        -o "${CMAKE_BINARY_DIR}/${target}$<$<BOOL:${multi_config}>:-$<CONFIG>>.html"
+      COMMENT "Writing ${target}" COMMAND_EXPAND_LISTS VERBATIM)
+  endif()
+  get_property(words TARGET ${name} PROPERTY _FATLINK_REPORT)
+  set_property(TARGET ${target} APPEND PROPERTY _FATLINK_REPORT "${words}")
+  add_dependencies(${target} ${name}.embed)
 endfunction()

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "budget_options.h"
 #include "build/batches.h"
 #include "build/timings.h"
 #include "cmake_commands.h"
@@ -97,7 +98,7 @@ void planSteps(const Arguments& arguments, const Strings& archs, const Toolchain
   printVariable("session_options", {write("session", {})});
 
   append(session, arguments.forward(codeOptions()));
-  printVariable("link_options", {write("link", {})});
+  printVariable("link_options", {write("link", arguments.forward(budgetOptions()))});
 
   append(session, arguments.forward(unitOptions() + Options{{"--folder", "DIR"}}));
   append(session, toolchain.unitFlags);
@@ -128,11 +129,13 @@ int runCMakePlan(const Strings& words) {
   const Options own{
       {"--folder", "DIR"},     {"--work-dir", "DIR"}, {"--sources", "FILE"}, {"--manifest", "FILE"},
       {"--source-dir", "DIR"}, {"--batch-size", "N"}, {"--no-pch"}};
-  const Arguments arguments(words,
-                            own + archOptions() + codeOptions() + unitOptions() + sessionOptions(),
-                            OtherFlags::GoToCompiler);
+  const Arguments arguments(
+      words,
+      own + archOptions() + budgetOptions() + codeOptions() + unitOptions() + sessionOptions(),
+      OtherFlags::GoToCompiler);
   const ArchList list = archsFrom(arguments);
   maxThreadsFrom(arguments);
+  budgetsFrom(arguments);
   Session session = sessionFrom(arguments);
   session.launcher.clear();
   makeDirectories(session.workDir);
