@@ -22,6 +22,7 @@ DriverCommand embedCommand();
 DriverCommand buildCommand();
 DriverCommand inspectCommand();
 DriverCommand diffCommand();
+DriverCommand reportCommand();
 
 // The generator reads its own arguments.
 constexpr std::string_view kGenerateSummary = "write one source per specialisation of a spec";

@@ -14,8 +14,8 @@ namespace {
 
 std::vector<DriverCommand> allCommands() {
   return {
-      compileCommand(), linkCommand(),  bundleCommand(),  hostCommand(),
-      embedCommand(),   buildCommand(), inspectCommand(), diffCommand(),
+      compileCommand(), linkCommand(),    bundleCommand(), hostCommand(),   embedCommand(),
+      buildCommand(),   inspectCommand(), diffCommand(),   reportCommand(),
   };
 }
 

@@ -139,6 +139,7 @@ void produce(const Arguments& arguments, const std::function<Strings(const std::
 void recordStep(std::string_view step, const Arguments& arguments, int64_t startMicroseconds) {
   const std::string workDir = arguments.value("--work-dir");
   if (workDir.empty() || !arguments.has("-o") || arguments.has("--dry-run")) return;
+  if (step == "report") return;  // It only reads the work folder.
   const bool compiles = step == "compile" || step == "host";
   recordTiming(workDir,
                {.step = std::string(step),

@@ -4,6 +4,7 @@ set(share "${PROJECT_BINARY_DIR}/share/fatlink")
 file(MAKE_DIRECTORY "${share}")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/gen" "${share}/gen" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/src/amdgpu/plugin" "${share}/plugin" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/src/inspect/page" "${share}/page" SYMBOLIC)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(fatlinkConfigVersion.cmake
@@ -17,7 +18,7 @@ endif()
 
 install(TARGETS fatlink RUNTIME DESTINATION "${root}bin")
 install(DIRECTORY gen/fatlink DESTINATION "${root}share/fatlink/gen" PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY src/amdgpu/plugin DESTINATION "${root}share/fatlink")
+install(DIRECTORY src/amdgpu/plugin src/inspect/page DESTINATION "${root}share/fatlink")
 install(DIRECTORY cmake/ DESTINATION "${root}lib/cmake/fatlink" PATTERN build EXCLUDE)
 install(FILES "${PROJECT_BINARY_DIR}/fatlinkConfigVersion.cmake"
   DESTINATION "${root}lib/cmake/fatlink")

@@ -16,6 +16,7 @@ namespace {
 using Limit = Budgets::Limit;
 
 constexpr size_t kMostBreachesShown = 20;
+constexpr size_t kMostOthersShown = 5;
 
 // For each figure, the last limit for this architecture, else the last for all.
 std::map<const Figure*, Limit> limitsFor(const std::vector<Limit>& limits, const Image& image,
@@ -66,6 +67,26 @@ bool bearsOn(const Figure& figure, const Kernel& kernel, const Limit& limit) {
   return contains(kernel.occupancy->limitedBy, whole.key);
 }
 
+// So that mending the worst function does not just bring up the next.
+std::string describeOthersOver(const Image& image, const Explanation& explanation,
+                               const Limit& limit) {
+  const Cause* worst =
+      limit.figure == nullptr ? nullptr : explanation.causeOf(limit.figure->member);
+  if (worst == nullptr) return "";
+  Strings others;
+  for (const uint32_t callee : explanation.callees) {
+    const Function& function = image.functions[callee];
+    if (callee != worst->function && function.own.*limit.figure->member > limit.value)
+      others.push_back(
+          format("{} ({})", shortName(function.name), function.own.*limit.figure->member));
+  }
+  if (const size_t count = others.size(); count > kMostOthersShown) {
+    others.resize(kMostOthersShown);
+    others.push_back(format("and {} more", count - kMostOthersShown));
+  }
+  return others.empty() ? "" : "\n    also over: " + join(others, ", ");
+}
+
 std::string describeBreach(const Image& image, const Kernel& kernel, const Limit& limit) {
   std::string text = format("\n  {}: {}", kernel.name, describeExcess(kernel, limit));
   const Explanation explanation = explain(image, kernel);
@@ -73,7 +94,7 @@ std::string describeBreach(const Image& image, const Kernel& kernel, const Limit
     if (bearsOn(*cause.figure, kernel, limit))
       text += format("\n    {}: {}", cause.figure->label,
                      describeCause(image, kernel, explanation, cause));
-  return text;
+  return text + describeOthersOver(image, explanation, limit);
 }
 
 bool parseAmount(llvm::StringRef text, Limit& limit) {

@@ -94,7 +94,7 @@ class Explainer {
       if (cause.value > 0 || (figure.member == &Usage::stack && kernel_.unboundedStack))
         result_.causes.push_back(cause);
     }
-    result_.reachableFunctions = reach_.order.size() - 1;
+    result_.callees.assign(reach_.order.begin() + 1, reach_.order.end());
     for (const uint32_t function : reach_.order)
       result_.reachableCodeSize += image_.functions[function].own.codeSize;
     return std::move(result_);

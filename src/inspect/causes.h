@@ -26,7 +26,7 @@ struct Explanation {
   std::vector<Cause> causes;         // In the order of kFigures. A figure that is zero has none.
   std::vector<SharedUse> sharedMap;  // By address.
   bool recursive = false;            // The stack's cause can call itself.
-  uint64_t reachableFunctions = 0;   // Besides the kernel.
+  std::vector<uint32_t> callees;     // Every function that the kernel can reach.
   uint64_t reachableCodeSize = 0;    // With the kernel.
 
   const Cause* causeOf(uint64_t Usage::* member) const;

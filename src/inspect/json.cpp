@@ -76,7 +76,7 @@ class ListingWriter {
   }
 
   void explanation(const Image& image, const Explanation& explanation) {
-    out_.attribute("reachable_functions", explanation.reachableFunctions);
+    out_.attribute("reachable_functions", explanation.callees.size());
     out_.attribute("reachable_code_size", explanation.reachableCodeSize);
     out_.attributeObject("causes", [&] {
       for (const Cause& cause : explanation.causes)

@@ -119,9 +119,9 @@ class ArchTable {
                        const Explanation& explanation) const {
     std::string text = line(4, format("symbol: {} in {}", kernel.symbol, image.origin));
     if (kernel.occupancy) text += line(4, "occupancy: " + describeOccupancy(*kernel.occupancy));
-    if (explanation.reachableFunctions > 0)
+    if (!explanation.callees.empty())
       text += line(4, format("reaches: {}, for {} bytes of code in all",
-                             counted(explanation.reachableFunctions, "function"),
+                             counted(explanation.callees.size(), "function"),
                              explanation.reachableCodeSize));
     return text;
   }
