@@ -7,6 +7,7 @@ its own, so the build may join several in one translation unit.
 
 from __future__ import annotations
 
+import hashlib
 import string
 import textwrap
 
@@ -77,10 +78,16 @@ class _Filler:
         return f"${error.args[0]} names no axis; this family has {axes}"
 
 
+def _once(includes: str) -> str:
+    """Lets sources be joined even if their headers have no include guards."""
+    macro = f"FATLINK_INCLUDED_{hashlib.sha256(includes.encode()).hexdigest()[:16]}"
+    return includes and f"#ifndef {macro}\n#define {macro}\n{includes}#endif\n"
+
+
 def render_source(names: Names, specialisation: Specialisation) -> str:
     family = specialisation.family
-    headers = (f'"{names.runtime_header}"', *family.parameter_includes, *family.includes)
-    prefix = f"{cpp.BANNER}{cpp.include_lines(headers)}\n"
+    headers = _once(cpp.include_lines((*family.parameter_includes, *family.includes)))
+    prefix = f'{cpp.BANNER}#include "{names.runtime_header}"\n{headers}\n'
     filler = _Filler(specialisation)
     if family.launch:
         kernel = _kernel(names, specialisation, filler)

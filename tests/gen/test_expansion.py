@@ -86,8 +86,9 @@ def test_text_is_substituted_once_and_otherwise_kept(gen):
 def test_a_family_shares_its_opening_lines(gen):
     gen.family("""includes=["a.h", "<cstdint>"], guard=lambda s: s.op.upper()""")
     gen.run()
-    openings = {tuple(gen.lines(path.name)[1:5]) for path in gen.out.glob("f_*.cu")}
-    assert openings == {('#include "demo_runtime.h"', '#include "a.h"', "#include <cstdint>", "")}
+    [opening] = {tuple(gen.lines(path.name)[1:8]) for path in gen.out.glob("f_*.cu")}
+    includes = [line for line in opening if line.startswith("#include")]
+    assert includes == ['#include "demo_runtime.h"', '#include "a.h"', "#include <cstdint>"]
 
 
 def test_list_prints_a_line_each_and_writes_nothing(gen, ws):
