@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <set>
 
+#include "budget_options.h"
 #include "build/library.h"
 #include "build/progress.h"
 #include "build/scheduler.h"
@@ -121,7 +122,7 @@ Library libraryWithoutInputs(const Arguments& arguments, const ArchList& targets
                   .roots = {folder},
                   .unitArguments = arguments.forward(codeOptions() + unitOptions()),
                   .compileArguments = arguments.forward(pchOptions()),
-                  .linkArguments = arguments.forward(codeOptions()),
+                  .linkArguments = arguments.forward(codeOptions() + budgetOptions()),
                   .bundleArguments = arguments.forward(compressOptions())};
   for (const std::string& root : arguments.values("--root"))
     library.roots.push_back(absolutePath(root));
@@ -169,6 +170,8 @@ Strings buildIn(const std::string& folder, const Arguments& arguments, const std
 
 int runBuild(const Arguments& arguments) {
   checkBuildInputs(arguments);
+  budgetsFrom(arguments);  // A faulty one must not wait for the link to be noticed.
+  maxThreadsFrom(arguments);
   produce(arguments, [&](const std::string& output) {
     if (!arguments.has("--build-dir") || arguments.has("--dry-run"))
       return buildIn(TempDir(arguments.has("--keep-temps")).path(), arguments, output);
@@ -189,7 +192,7 @@ DriverCommand buildCommand() {
           "--arch=LIST [options] [compiler flags] SOURCE|OBJECT|ARCHIVE... -o HOST.o",
           "run every step, from sources to one object that a C++ program links",
           archOptions() + output + buildInputOptions() + codeOptions() + compressOptions() +
-              pchOptions() + depfileOptions() + unitOptions() + sessionOptions(),
+              pchOptions() + budgetOptions() + depfileOptions() + unitOptions() + sessionOptions(),
           OtherFlags::GoToCompiler,
           runBuild};
 }

@@ -37,7 +37,8 @@ std::string helpFor(const DriverCommand& command) {
   for (const Option& option : command.options) {
     if (option.help.empty()) continue;
     const char* glue = option.value.empty() ? "" : option.name.starts_with("--") ? "=" : " ";
-    text += format("  {:<22}{}\n", format("{}{}{}", option.name, glue, option.value), option.help);
+    text +=
+        format("  {:<22}  {}\n", format("{}{}{}", option.name, glue, option.value), option.help);
   }
   if (command.otherFlags == OtherFlags::GoToCompiler)
     text += "\nAny other flag goes to the compiler, unchanged and in order.\n";
