@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -36,14 +35,6 @@ int openJobserver() {
   return pipe;
 }
 
-int openOwnPipe() {
-  std::array<int, 2> ends{};
-  const int pipe = ::pipe(ends.data()) == 0 ? openPipe(format("/proc/self/fd/{}", ends[0])) : -1;
-  if (pipe < 0) fail("cannot create a pipe: {}", std::strerror(errno));
-  for (const int end : ends) close(end);
-  return pipe;
-}
-
 }  // namespace
 
 std::string jobserverIn(std::string_view makeFlags) {
@@ -57,22 +48,25 @@ std::string jobserverIn(std::string_view makeFlags) {
 }
 
 JobSlots::JobSlots(std::optional<unsigned> jobs) : shared_(jobs ? -1 : openJobserver()) {
-  own_ = openOwnPipe();  // Only now: it might otherwise get the number of make's closed pipe.
+  // Only now: it might otherwise get the numbers of a pipe that make has closed.
+  if (pipe2(own_.data(), O_NONBLOCK | O_CLOEXEC) != 0)
+    fail("cannot create a pipe: {}", std::strerror(errno));
   const unsigned processors = llvm::hardware_concurrency().compute_thread_count();
   const unsigned count = jobs.value_or(shared_ < 0 ? std::min(processors, kMaxChildren) : 1);
-  for (unsigned i = 0; i < count; ++i) giveBack({own_});
+  for (unsigned i = 0; i < count; ++i) giveBack({own_[1]});
 }
 
 JobSlots::~JobSlots() {
-  close(own_);
+  for (const int end : own_) close(end);
   if (shared_ >= 0) close(shared_);
 }
 
 JobSlots::Slot JobSlots::take() const {
-  std::array<pollfd, 2> pipes{{{own_, POLLIN, 0}, {shared_, POLLIN, 0}}};
+  std::array<pollfd, 2> pipes{{{own_[0], POLLIN, 0}, {shared_, POLLIN, 0}}};
   for (;;) {
-    for (const pollfd& pipe : pipes)
-      if (Slot slot{pipe.fd}; read(pipe.fd, &slot.byte, 1) == 1) return slot;
+    char byte = 0;
+    if (read(own_[0], &byte, 1) == 1) return {own_[1], byte};
+    if (read(shared_, &byte, 1) == 1) return {shared_, byte};
     poll(pipes.data(), pipes.size(), -1);
   }
 }

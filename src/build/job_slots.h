@@ -1,6 +1,7 @@
 // How many steps may run at once: a number, or whatever the jobserver of make or ninja grants.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,7 +30,7 @@ class JobSlots {
   static void giveBack(Slot slot);
 
  private:
-  int own_ = -1;
+  std::array<int, 2> own_{};  // The end to read, and the end to write.
   int shared_ = -1;
 };
 

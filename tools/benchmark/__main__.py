@@ -72,12 +72,11 @@ def _runs(options: argparse.Namespace) -> Iterator[tuple[list[str], Path, str]]:
             yield from ((archs, compiler, way) for way in options.way or default if way in ways)
 
 
-def _measure(setting: Setting, way: str, on_gpu: bool) -> Result:
+def _measure(setting: Setting, way: str) -> Result:
     result = (AMD_WAYS | NVIDIA_WAYS)[way](setting)
     if (setting.folder / LIBRARY).exists():
         result.size = (setting.folder / LIBRARY).stat().st_size
         result.instructions = code.count_instructions(setting) if setting.is_amd else {}
-        result.microseconds = code.time_kernels(setting) if on_gpu else {}
     result.way, result.compiler = way, _compiler_name(setting.compiler)
     result.archs, result.machine = ",".join(setting.archs), _machine(setting.jobs)
     result.functions = len(setting.subject.functions)
@@ -94,7 +93,11 @@ def _bench(options: argparse.Namespace) -> None:
             folder.mkdir()
             rebuilds = not options.no_rebuilds
             setting = Setting(subject, folder, fatlink, compiler, archs, options.jobs, rebuilds)
-            _measure(setting, way, options.run).save(options.results)
+            result = _measure(setting, way)
+            result.save(options.results)
+            if options.run and result.size:
+                result.microseconds = code.time_kernels(setting)
+                result.save(options.results)
     comparisons = load_comparisons(options.results)
     if not comparisons:
         raise BenchError(f"no results in {options.results}")
