@@ -1,0 +1,3 @@
+int hello();
+
+int main() { return hello(); }
