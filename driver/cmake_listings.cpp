@@ -4,23 +4,18 @@
 // runs the compiles, and skips those that are up to date, by itself.
 #include <fnmatch.h>
 
-#include <atomic>
 #include <cstdio>
 #include <filesystem>
-#include <future>
 #include <set>
-#include <thread>
 
 #include "build/batches.h"
+#include "build/scheduler.h"
 #include "cmake_commands.h"
 #include "guards.h"
 #include "manifest.h"
 #include "step.h"
-#include "support/depfile.h"
 #include "support/error.h"
 #include "support/files.h"
-#include "support/freshness.h"
-#include "support/installation.h"
 
 namespace fatlink {
 namespace {
@@ -80,34 +75,35 @@ std::vector<Listing> listingsOf(const std::map<std::string, CompileUnit>& units,
   return listings;
 }
 
-void writeListing(const Listing& listing, const std::string& workDir) {
-  const std::string kept = format("{}/listings/{}", workDir, hashOf(listing.words));
-  derive(kept, [&](const std::string& output) {
-    Command command{{executablePath(), "cmake-step"}};
-    append(command.words, listing.words);
-    append(command.words,
-           {"--work-dir=" + directoryOf(kept), "-o", output, "-MF", kept + ".d", "-MT", "listing"});
-    Session().run(command, "write " + listing.output);
-    return parseDepfile(readFile(kept + ".d"));
-  });
-  const MappedFile text(kept);
-  makeDirectories(directoryOf(listing.output));
+// It writes into the work folder, where stand-ins and records may lie too.
+Task taskOf(const Listing& listing, const std::string& workDir) {
+  Task task{.title = "write " + listing.output,
+            .arguments = {"cmake-step"},
+            .output = format("{}/{}", workDir, hashOf({listing.output})),
+            .hasDepfile = true};
+  append(task.arguments, listing.words);
+  append(task.arguments,
+         {"--work-dir=" + workDir, "-o", task.output, "-MF", depfileOf(task), "-MT", "listing"});
+  return task;
+}
+
+void deliverListing(const std::string& from, const std::string& to) {
+  const MappedFile text(from);
+  makeDirectories(directoryOf(to));
   if (text.bytes() == kExcludedObject)
-    std::filesystem::remove(listing.output);
+    std::filesystem::remove(to);
   else
-    updateFile(listing.output, text.bytes());
+    updateFile(to, text.bytes());
 }
 
 void writeListings(const std::vector<Listing>& listings, const Arguments& arguments) {
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i < listings.size(); i = next++)
-      writeListing(listings[i], arguments.required("--work-dir"));
-  };
-  std::vector<std::future<void>> workers(
-      arguments.number("-j", 1, 1024).value_or(std::max(1U, std::thread::hardware_concurrency())));
-  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
-  for (std::future<void>& worker : workers) worker.get();
+  std::vector<Task> tasks;
+  tasks.reserve(listings.size());
+  for (const Listing& listing : listings)
+    tasks.push_back(taskOf(listing, arguments.required("--work-dir") + "/listings"));
+  if (const Strings failed = runTasks(tasks, arguments.number("-j", 1, 1024), {}); !failed.empty())
+    fail("cannot {}", failed.front());
+  for (size_t i = 0; i < tasks.size(); ++i) deliverListing(tasks[i].output, listings[i].output);
 }
 
 void removeOtherListings(const std::string& folder, const std::vector<Listing>& listings) {

@@ -1,11 +1,19 @@
 // The command of the FATLINK language, and of the steps that follow it.
-#include <algorithm>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <cstring>
+#include <thread>
+
+#include "build/timings.h"
 #include "cmake_commands.h"
 #include "step.h"
 #include "support/depfile.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/interrupt.h"
 
 namespace fatlink {
 namespace {
@@ -16,7 +24,32 @@ Arguments stepArguments(const DriverCommand& command, const Strings& words) {
 }
 
 int runStepAs(const DriverCommand& command, const Strings& words) {
-  return command.run(stepArguments(command, words));
+  const Arguments arguments = stepArguments(command, words);
+  const int64_t start = microsecondsNow();
+  const int status = command.run(arguments);
+  recordStep(command.name, arguments, start);
+  return status;
+}
+
+// Make has no job pools. So each compile takes one of the locks in the library's folder `slots`,
+// if it has any, and keeps it until the process ends. Only the first in line polls.
+void waitForSlot(const std::string& folder) {
+  if (!isFile(folder + "/slots/count")) return;
+  const int count = std::stoi(readFile(folder + "/slots/count"));
+  const auto lock = [&](const std::string& name, int how) {
+    const std::string path = format("{}/slots/{}", folder, name);
+    const int file = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (file >= 0 && flock(file, how) == 0) return file;
+    const int cause = errno;
+    stopIfInterrupted();
+    if (cause != EWOULDBLOCK) fail("cannot lock {}: {}", path, std::strerror(cause));
+    close(file);
+    return -1;
+  };
+  const int line = lock("line", LOCK_EX);
+  for (int slot = 0; lock(std::to_string(slot), LOCK_EX | LOCK_NB) < 0; slot = (slot + 1) % count)
+    if (slot == count - 1) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  close(line);
 }
 
 int compileStep(Strings words) {
@@ -81,7 +114,9 @@ int embedStep(Strings words) {
 }  // namespace
 
 int runCMakeStep(const Strings& words) {
-  const std::string step = stepArguments(compileCommand(), words).required("--step");
+  const Arguments arguments = stepArguments(compileCommand(), words);
+  const std::string step = arguments.required("--step");
+  if (step == "compile" || step == "host") waitForSlot(arguments.value("--folder"));
   if (step == "compile") return compileStep(words);
   if (step == "host") return runStepAs(hostCommand(), words);
   if (step == "flags") return flagsStep(words);

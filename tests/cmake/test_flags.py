@@ -120,15 +120,14 @@ def test_one_source_serves_two_libraries_and_a_plain_target(ws, project):
 
 
 def test_a_split_rocm_is_found_through_the_cxx_flags(ws, project, kernel):
-    ws.write("split/include/hip/hip_runtime.h", "#define FROM_THE_SPLIT_INSTALL 1")
     kernel("a.cu")
     project.describe("""
-        set(CMAKE_CXX_FLAGS "-DNOT_FOR_DEVICES --hip-path=/split/hip --hip-device-lib-path=/split/bc")
+        set(CMAKE_CXX_FLAGS "-DHOST_ONLY --hip-path=/split/hip --hip-device-lib-path=/split/bc")
         fatlink_add_library(k DEVICE_SOURCES a.cu)
         """).configure()
     output = project.build().stdout
     assert "--hip-path=/split/hip --hip-device-lib-path=/split/bc" in output
-    assert "NOT_FOR_DEVICES" not in output
+    assert "HOST_ONLY" not in output
 
 
 @pytest.mark.parametrize("arch", ["gfx942", "sm_80"])
