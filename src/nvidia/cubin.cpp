@@ -184,8 +184,10 @@ std::map<uint32_t, CubinFunction> readCubinFunctions(std::string_view bytes,
 std::string readableName(std::string_view symbol) {
   static const llvm::Regex kLocalVariable(R"(^\$__(.*)__[0-9]+$)");
   static const llvm::Regex kFileNamespace("_INTERNAL_[A-Za-z0-9_]+::");
-  const std::string plain =
-      symbol.starts_with('$') ? kLocalVariable.sub("\\1", symbol) : std::string(symbol);
+  static const llvm::Regex kCopyNumber(R"(\$[0-9]+$)");
+  const std::string plain = symbol.find('$') == std::string_view::npos
+                                ? std::string(symbol)
+                                : kCopyNumber.sub("", kLocalVariable.sub("\\1", symbol));
   std::string name = demangle(withoutFileId(plain));
   while (name.find("_INTERNAL_") != std::string::npos && kFileNamespace.match(name))
     name = kFileNamespace.sub("", name);

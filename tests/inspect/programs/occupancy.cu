@@ -21,9 +21,9 @@ __device__ __noinline__ void callee(float* data) { work<70, 3000, 0>(data); }
 
 extern "C" {
 __global__ void light(float* data) { work<1, 0, 0>(data); }
-__global__ void registers_40(float* data) { work<36, 0, 0>(data); }
-__global__ void registers_100(float* data) { work<90, 0, 0>(data); }
-__global__ void registers_200(float* data) { work<190, 0, 0>(data); }
+__global__ void registers_low(float* data) { work<36, 0, 0>(data); }
+__global__ void registers_middle(float* data) { work<90, 0, 0>(data); }
+__global__ void registers_high(float* data) { work<190, 0, 0>(data); }
 __global__ void shared_small(float* data) { work<1, 1570, 0>(data); }
 __global__ void shared_large(float* data) { work<1, 11400, 0>(data); }
 __global__ void barriers(float* data) { work<1, 1, 5>(data); }
@@ -36,9 +36,9 @@ int main() {
   const struct {
     const char* name;
     void (*function)(float*);
-  } kernels[] = {KERNEL(light),         KERNEL(registers_40), KERNEL(registers_100),
-                 KERNEL(registers_200), KERNEL(shared_small), KERNEL(shared_large),
-                 KERNEL(barriers),      KERNEL(calls)};
+  } kernels[] = {KERNEL(light),          KERNEL(registers_low), KERNEL(registers_middle),
+                 KERNEL(registers_high), KERNEL(shared_small),  KERNEL(shared_large),
+                 KERNEL(barriers),       KERNEL(calls)};
   for (const auto& kernel : kernels) {
     for (const int threads : {32, 64, 96, 200, 256, 640, 1024}) {
       for (const int dynamic : {0, 100, 3000}) {
