@@ -34,7 +34,7 @@ def built(tmp_path_factory, programs):
 def assert_agrees_with_cuobjdump(ws, path, arch):
     cuobjdump = toolchain.find_program("cuobjdump", "cuobjdump")
     text = ws.run(cuobjdump, "-res-usage", f"-arch={arch}", path).stdout
-    pattern = r"Function (\S+):\n +REG:([1-9]\d*) STACK:(\w+) SHARED:(\d+)"
+    pattern = r"Function (\S+):\n +REG:(\d+) STACK:(\w+) SHARED:(\d+).* CONSTANT\[0\]"
     theirs = {symbol: figures for symbol, *figures in re.findall(pattern, text)}
     ours = {
         symbol: [

@@ -6,7 +6,7 @@
 #endif
 
 CALLEE void heavy(int* data) { hold<VALUES>(data); }
-CALLEE void fairly_heavy(int* data) { hold<70>(data); }
+CALLEE void fairly_heavy(int* data) { hold<44>(data); }
 
 CALLEE void tiled(int* data) {
   static __shared__ volatile int tile[500];
