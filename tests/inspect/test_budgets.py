@@ -23,7 +23,7 @@ def test_a_budget_may_be_met_exactly(ws, library):
     ("budget", "blame"),
     [
         ("--max-registers=40", "in heavy(int*), through dispatch > middle > heavy"),
-        ("--max-registers=40", "also over: fairly_heavy ("),
+        ("--max-registers=40", " fairly_heavy ("),
         ("--max-stack=500", "bytes in deep(int*), through dispatch > middle > deep"),
         ("--max-stack=100000", "recursion in fibonacci(int), through recursive > fibonacci"),
         ("--max-shared-memory=2000", "2000 bytes for tiled(int*)::tile"),

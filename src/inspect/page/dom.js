@@ -6,7 +6,7 @@ function element(tag, attributes = {}, ...children) {
     if (typeof value === "function") node.addEventListener(key, value);
     else if (value !== undefined) node.setAttribute(key, value);
   }
-  for (const child of children.flat(2)) if (child || child === 0) node.append(child);
+  for (const child of children.flat(Infinity)) if (child || child === 0) node.append(child);
   return node;
 }
 

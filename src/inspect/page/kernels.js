@@ -1,12 +1,12 @@
 // The tables of kernels and device functions, and the explanation of one kernel.
 
 const FIGURES = {
-  registers: { title: "Regs", label: "Registers", width: 56 },
-  accumulation_registers: { title: "AGPRs", label: "AGPRs", width: 64, optional: true },
-  scalar_registers: { title: "SGPRs", label: "SGPRs", width: 64, optional: true },
-  spills: { title: "Spills", label: "Spills", width: 58 },
-  scalar_spills: { title: "S-spills", label: "Scalar spills", width: 70, optional: true },
-  stack: { title: "Stack", label: "Stack", width: 64, bytes: true },
+  registers: { title: "Regs", label: "Registers", width: 64 },
+  accumulation_registers: { title: "AGPRs", label: "AGPRs", width: 74, optional: true },
+  scalar_registers: { title: "SGPRs", label: "SGPRs", width: 74, optional: true },
+  spills: { title: "Spills", label: "Spills", width: 66 },
+  scalar_spills: { title: "S-spills", label: "Scalar spills", width: 82, optional: true },
+  stack: { title: "Stack", label: "Stack", width: 70, bytes: true },
   shared_memory: { title: "Shared", label: "Shared memory", width: 76, bytes: true },
   code_size: { title: "Code", label: "Code size", width: 80, bytes: true },
 };

@@ -57,7 +57,7 @@ function registersByAxis(items) {
     const [low, median, high] = [counts[0], counts[counts.length >> 1], counts.at(-1)];
     const range = segment(low / scale, high / scale, "color-mix(in srgb, var(--blue) 45%, transparent)");
     const mark = segment(median / scale - 0.015, median / scale, "var(--blue)");
-    return [track(range, mark), `${low}\u2013${high}`, `median ${median}`];
+    return [track(range, mark), low === high ? low : `${low}\u2013${high}`, `median ${median}`];
   });
 }
 
