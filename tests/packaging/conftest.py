@@ -70,6 +70,6 @@ def driver_options(ws, monkeypatch):
     monkeypatch.setenv("CCACHE_SLOPPINESS", "include_file_mtime,include_file_ctime")
     monkeypatch.setenv("TMPDIR", str(ws.path))
     cache = (toolchain.ROOT / "build/release/CMakeCache.txt").read_text()
-    names = "CXX_COMPILER|CXX_COMPILER_LAUNCHER|CXX_FLAGS|CXX_FLAGS_RELEASE|EXE_LINKER_FLAGS"
+    names = "C_COMPILER|CXX_COMPILER(?:_LAUNCHER)?|CXX_FLAGS(?:_RELEASE)?|EXE_LINKER_FLAGS"
     found = re.findall(rf"^(CMAKE_(?:{names})):\w+=(.+)$", cache, re.M)
     return [f"-D{name}={value}" for name, value in found]
