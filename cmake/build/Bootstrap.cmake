@@ -46,6 +46,13 @@ function(_fatlink_build_driver parts prefix)
   file(REMOVE_RECURSE ${old} "${copy}/build" "${prefix}")
   file(COPY ${parts} DESTINATION "${copy}" NO_SOURCE_PERMISSIONS)
 
+  # project() leaves these set but empty, which ccache takes for another locale.
+  foreach(variable LANG LC_ALL LC_MESSAGES)
+    if("$ENV{${variable}}" STREQUAL "")
+      unset(ENV{${variable}})
+    endif()
+  endforeach()
+
   cmake_host_system_information(RESULT jobs QUERY NUMBER_OF_LOGICAL_CORES)
   if("$ENV{CMAKE_BUILD_PARALLEL_LEVEL}")
     set(jobs "$ENV{CMAKE_BUILD_PARALLEL_LEVEL}")

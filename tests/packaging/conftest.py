@@ -67,7 +67,8 @@ def repository(ws):
 def driver_options(ws, monkeypatch):
     """CMake arguments under which ccache has the driver's objects from the main build."""
     monkeypatch.setenv("CCACHE_BASEDIR", str(ws.path))
-    monkeypatch.setenv("CCACHE_SLOPPINESS", "include_file_mtime,include_file_ctime")
+    as_in_tools_build = "include_file_mtime,include_file_ctime,locale"
+    monkeypatch.setenv("CCACHE_SLOPPINESS", os.environ.get("CCACHE_SLOPPINESS", as_in_tools_build))
     monkeypatch.setenv("TMPDIR", str(ws.path))
     cache = (toolchain.ROOT / "build/release/CMakeCache.txt").read_text()
     names = "C_COMPILER|CXX_COMPILER(?:_LAUNCHER)?|CXX_FLAGS(?:_RELEASE)?|EXE_LINKER_FLAGS"
