@@ -67,7 +67,11 @@ def test_pip_installs_from_a_git_url_and_from_the_wheel(
 ):
     pip = [packaging_tools / "python", "-m", "pip", "--disable-pip-version-check"]
     offline = ["--no-index", "--no-build-isolation", "--no-cache-dir"]
-    environment = {"CMAKE_ARGS": shlex.join(driver_options)}
+    # Another CMake would order the flags differently, and miss the cache.
+    environment = {
+        "CMAKE_ARGS": shlex.join(driver_options),
+        "CMAKE_EXECUTABLE": shutil.which("cmake"),
+    }
     ws.run(*pip, "wheel", *offline, f"git+file://{repository}", env=environment)
     (wheel,) = ws.path.glob("fatlink-*-py3-none-linux_*.whl")
     ws.run(sys.executable, "-m", "venv", "--without-pip", "venv")
