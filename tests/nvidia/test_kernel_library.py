@@ -1,7 +1,8 @@
-"""Every specialisation of kernels/ against the CPU. These take minutes, and need a GPU to start.
+"""Every specialisation of kernels/ against the CPU. Each test needs a GPU to start, and minutes."""
 
-The driver compiles PTX on one core, so the library is checked in parts that run side by side.
-"""
+import itertools
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -9,8 +10,7 @@ from nvidia import steps
 from support import toolchain
 from support.cmake import CMakeProject
 
-TYPES = ["i8,u8", "i16,u16", "i32,u32", "i64,u64", "f16,bf16", "f32,f64"]
-OPS = ["sum,prod", "min,max"]
+OPS = ["sum", "prod", "min", "max"]
 
 
 def build_checker(ws, archs, only="", jobs=2):
@@ -22,29 +22,28 @@ def build_checker(ws, archs, only="", jobs=2):
     return "build/check_kernels"
 
 
-def check(ws, program, **options):
-    """Returns the line of totals."""
-    totals = ws.run_on_gpu("sm_90", program, **options).stdout.splitlines()[-1]
-    print(totals)
-    return totals
+def totals(ws, program):
+    line = ws.run_on_gpu("sm_90", program).stdout.splitlines()[-1]
+    print(line)
+    return line
 
 
-def test_whole_library(ws):
-    program = build_checker(ws, "80-real;90-real", jobs=16)
-    assert check(ws, program) == "764 passed, 0 failed, 0 not built"
+def test_whole_library_is_right_and_clean_under_the_sanitizers(ws):
+    program = build_checker(ws, "80-real;90-real", jobs=os.cpu_count())
+    assert totals(ws, program) == "764 passed, 0 failed, 0 not built"
+
+    def sanitize(tool, op):
+        steps.sanitize(ws, tool, program, "--small", f"*_{op}_*")
+
+    runs = itertools.product(["memcheck", *steps.OTHER_SANITIZERS], OPS)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda run: sanitize(*run), runs))
 
 
-@pytest.mark.parametrize("ops", OPS)
-@pytest.mark.parametrize("types", TYPES)
+@pytest.mark.parametrize("ops", ["sum,prod", "min,max"])
+@pytest.mark.parametrize("types", ["i8,u8", "i16,u16", "i32,u32", "i64,u64", "f16,bf16", "f32,f64"])
 def test_part_from_sm_80_ptx(ws, types, ops):
+    """In parts, since the driver compiles PTX on one core."""
     program = build_checker(ws, "80", f"type={types} op={ops}")
-    assert " passed, 0 failed" in check(ws, program)
+    assert " passed, 0 failed" in totals(ws, program)
     steps.sanitize(ws, "memcheck", program, "--small")
-
-
-@pytest.mark.parametrize("ops", OPS)
-@pytest.mark.parametrize("types", TYPES)
-def test_part_under_the_sanitizers(ws, types, ops):
-    program = build_checker(ws, "90-real", f"type={types} op={ops}")
-    for tool in ["memcheck", *steps.OTHER_SANITIZERS]:
-        steps.sanitize(ws, tool, program, "--small")
