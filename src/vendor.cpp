@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "amdgpu/steps.h"
 #include "nvidia/steps.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -9,7 +10,7 @@
 namespace fatlink {
 
 std::span<const Vendor* const> vendors() {
-  static const std::vector<const Vendor*> all{&nvidia::vendor()};
+  static const std::vector<const Vendor*> all{&amdgpu::vendor(), &nvidia::vendor()};
   return all;
 }
 

@@ -32,7 +32,8 @@ struct CompileJob {
   std::string arch;
   std::optional<unsigned> maxThreads;
   bool lto = false;
-  bool precompile = true;  // May share a precompiled header through the session's workDir.
+  std::string wrapperKernels;  // A glob for kernels that only lend their launch bounds.
+  bool precompile = true;      // May share a precompiled header through the session's workDir.
   Emit emit = Emit::Object;
   std::string output;
   std::string destination;  // The final name. A file there is the last result, for early cut-off.

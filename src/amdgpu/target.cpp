@@ -137,6 +137,17 @@ bool Target::overlaps(const Target& other) const {
           (xnack == Feature::Any) != (other.xnack == Feature::Any));
 }
 
+uint32_t Target::elfFlags() const {
+  constexpr uint32_t kFirstGenericVersion = 1 << 24;
+  const Processor& own = rules();
+  const bool hasSramecc = own.agprs != Agprs::None || processor == "gfx906";
+  const bool hasXnack =
+      own.generation == 9 || processor.starts_with("gfx101") || processor == "gfx10-1-generic";
+  return narrowElfFlags(own.mach | (hasSramecc ? 1U << kSrameccShift : 0) |
+                        (hasXnack ? 1U << kXnackShift : 0) |
+                        (processor.ends_with("-generic") ? kFirstGenericVersion : 0));
+}
+
 uint32_t Target::narrowElfFlags(uint32_t flags) const {
   return withFeature(withFeature(flags, kSrameccShift, sramecc), kXnackShift, xnack);
 }

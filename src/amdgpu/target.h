@@ -49,6 +49,7 @@ struct Target {
   bool runsOn(const Target& other) const;
   // Whether two different targets cannot share a fat binary, because both might fit one GPU.
   bool overlaps(const Target& other) const;
+  uint32_t elfFlags() const;
   // The flags of an object that runs on this target, narrowed to it.
   uint32_t narrowElfFlags(uint32_t flags) const;
 

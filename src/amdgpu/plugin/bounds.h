@@ -1,7 +1,9 @@
 // Launch bounds, which decide how many registers a function may use.
 #pragma once
 
+#include <llvm/Config/llvm-config.h>
 #include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/Support/GlobPattern.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
@@ -75,6 +77,30 @@ inline void applyMaxThreads(Module& module, unsigned threads) {
     if (!isKernel(function) ||
         (function.hasFnAttribute(kUnboundedAttribute) && !callsIn(function).empty()))
       setMaxThreads(function, threads);
+  }
+}
+
+inline bool namesAgprs(Function& function) {
+  return any_of(instructions(function), [](Instruction& instruction) {
+    const auto* call = dyn_cast<CallBase>(&instruction);
+    if (call == nullptr) return false;
+    if (const auto* assembly = dyn_cast<InlineAsm>(call->getCalledOperand()))
+      return StringRef(assembly->getConstraintString()).contains('a');
+    return call->getCalledOperand()->getName().contains("mfma");
+  });
+}
+
+// From LLVM 20 on, a function that calls nothing unknown may fill its whole budget with VGPRs,
+// while any other keeps half for AGPRs. A kernel that reached both would need one and a half
+// budgets.
+inline void keepAgprsFree(Module& module, const FunctionSet& closed) {
+  if (LLVM_VERSION_MAJOR < 20) return;
+  for (Function& function : module) {
+    if (function.isDeclaration() || closed.contains(&function) || namesAgprs(function)) continue;
+    if (LLVM_VERSION_MAJOR == 20)
+      function.addFnAttr("amdgpu-no-agpr");
+    else
+      function.addFnAttr("amdgpu-agpr-alloc", "0");
   }
 }
 

@@ -5,6 +5,8 @@ namespace fatlink::plugin {
 
 constexpr const char* kSummarySection = ".fatlink.summary";
 constexpr unsigned kSummaryFormat = 1;
+// The plugin leaves room for the object's checksum, and the driver fills it in.
+constexpr const char* kBlankChecksum = "0000000000000000";
 
 constexpr unsigned kMostThreads = 1024;
 // The driver makes this the compiler's default, to tell kernels without launch bounds from others.

@@ -68,7 +68,8 @@ inline void relocateOpenUses(GlobalVariable& variable, StringRef symbol,
     use.set(address);
   }
   for (const auto& [function, address] : addresses)
-    raiseAccessAlignment(*address, ldsAlignmentOf(variable), function->getParent()->getDataLayout());
+    raiseAccessAlignment(*address, ldsAlignmentOf(variable),
+                         function->getParent()->getDataLayout());
 }
 
 // The compiler moves no private array into the LDS of a kernel that has dynamic LDS. This use of
@@ -91,9 +92,8 @@ inline std::string relocateLds(Module& module, const FunctionSet& closed) {
   for (GlobalVariable& variable : module.globals())
     if (variable.getAddressSpace() == kLdsAddressSpace) variables.push_back(&variable);
   if (!variables.empty())
-    removeFromUsedLists(module, [&](Constant* used) {
-      return is_contained(variables, used->stripPointerCasts());
-    });
+    removeFromUsedLists(
+        module, [&](Constant* used) { return is_contained(variables, used->stripPointerCasts()); });
   convertUsersOfConstantsToInstructions(variables);
 
   std::string lines;
@@ -102,12 +102,12 @@ inline std::string relocateLds(Module& module, const FunctionSet& closed) {
     const std::string symbol = "__fatlink_lds." + std::to_string(index);
     relocateOpenUses(variable, symbol, closed);
     variable.removeDeadConstantUsers();
-    lines += lineOf({{"lds", symbol},
-                     {"name", symbolOf(variable)},
-                     {"size", sizeOf(variable)},
-                     {"align", ldsAlignmentOf(variable).value()},
-                     {"linkage", ldsLinkageOf(variable)},
-                     {"laid_out", !variable.use_empty()}});
+    lines += lineOf(json::Object{{"lds", symbol},
+                                 {"name", symbolOf(variable)},
+                                 {"size", sizeOf(variable)},
+                                 {"align", ldsAlignmentOf(variable).value()},
+                                 {"linkage", ldsLinkageOf(variable)},
+                                 {"laid_out", !variable.use_empty()}});
     if (variable.use_empty()) variable.eraseFromParent();
   }
   for (Function* kernel : kernelsNotIn(closed, module)) forbidPromotionToLds(*kernel);

@@ -53,7 +53,8 @@ inline uint64_t spillsOf(const MachineFunction& code) {
     if (name.contains("OR_SAVEEXEC")) allLanes = true;
     if (allLanes && name.starts_with("S_MOV") && instruction.getOperand(1).isReg()) break;
     for (const MachineMemOperand* access : instruction.memoperands())
-      if (const auto* slot = dyn_cast_or_null<FixedStackPseudoSourceValue>(access->getPseudoValue()))
+      if (const auto* slot =
+              dyn_cast_or_null<FixedStackPseudoSourceValue>(access->getPseudoValue()))
         if (allLanes) saved.insert(slot->getFrameIndex());
   }
   uint64_t bytes = 0;

@@ -52,7 +52,9 @@ void afterOptimisation(Module& module) {
   giveFunctionsSymbols(module);
   const FunctionSet closed = closedFunctions(module);
   for (Function* function : closed) function->addFnAttr(kClosedAttribute);
-  std::string lines = lineOf({{"format", kSummaryFormat}});
+  keepAgprsFree(module, closed);
+  std::string lines =
+      lineOf(json::Object{{"checksum", kBlankChecksum}, {"format", kSummaryFormat}});
   lines += relocateLds(module, closed);
   lines += addressTakenLines(module);
   appendToCompilerUsed(module, addToSummary(module, lines));

@@ -19,10 +19,9 @@ inline std::string lineOf(json::Object record) {
 
 inline GlobalVariable* addToSummary(Module& module, StringRef lines) {
   Constant* text = ConstantDataArray::getString(module.getContext(), lines, false);
-  auto* variable =
-      new GlobalVariable(module, text->getType(), true, GlobalValue::PrivateLinkage, text,
-                         "fatlink.summary", nullptr, GlobalValue::NotThreadLocal,
-                         kConstantAddressSpace);
+  auto* variable = new GlobalVariable(module, text->getType(), true, GlobalValue::PrivateLinkage,
+                                      text, "fatlink.summary", nullptr, GlobalValue::NotThreadLocal,
+                                      kConstantAddressSpace);
   variable->setSection(kSummarySection);
   variable->setAlignment(Align(1));
   variable->setMetadata(LLVMContext::MD_exclude, MDNode::get(module.getContext(), {}));
@@ -67,8 +66,8 @@ inline std::string addressTakenLines(Module& module) {
   for (GlobalValue& symbol : module.global_values()) {
     const Function* function = functionBehind(&symbol);
     if (function == nullptr || isKernel(*function) || !isAddressTaken(symbol)) continue;
-    lines += lineOf({{"taken", symbolOf(symbol)},
-                     {"signature", signatureOf(function->getFunctionType(), module)}});
+    lines += lineOf(json::Object{{"taken", symbolOf(symbol)},
+                                 {"signature", signatureOf(function->getFunctionType(), module)}});
   }
   return lines;
 }

@@ -1,0 +1,21 @@
+// Bitcode among a link's inputs: libraries, and what stock -fgpu-rdc makes.
+#pragma once
+
+#include "amdgpu/object.h"
+#include "vendor.h"
+
+namespace fatlink::amdgpu {
+
+struct Bitcode {
+  std::string name;
+  std::string bytes;
+};
+
+// False for a host's bitcode. Throws, with `name`, if it is damaged.
+bool isDeviceBitcode(const std::string& name, std::string_view bytes);
+
+// Compiles each module by itself, in parallel. The session's work folder keeps the results.
+std::vector<Object> compileBitcode(const Session& session, const LinkJob& job,
+                                   const std::vector<Bitcode>& modules);
+
+}  // namespace fatlink::amdgpu

@@ -1,0 +1,28 @@
+// Compiles the host half of a source. It names its fat binary by the unit's id, and never reads it.
+#include "amdgpu/clang.h"
+#include "amdgpu/steps.h"
+#include "support/depfile.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace fatlink::amdgpu {
+
+Strings host(const Session& session, const HostJob& job) {
+  const Toolchain toolchain = toolchainFor(session);
+  for (const std::string& arch : job.archs) installationFor(toolchain, arch, job.unit.flags);
+  const TempDir temp(session.keepTemps);
+  Command command{session.launcher};
+  append(command.words, hostCommand(toolchain, job.archs, job.unit.flags));
+  if (session.color) command.words.emplace_back("-fcolor-diagnostics");
+  // clang 19's driver drops -cuid from a host-only compile.
+  append(command.words, {"-Xclang", "-cuid=" + job.unit.id, "-MD", "-MF", temp.file("unit.d"), "-c",
+                         job.unit.source, "-o", job.output});
+  session.run(command, format("compile the host code of {}", job.unit.source));
+  if (session.dryRun) return {};
+
+  Strings files = parseDepfile(readFile(temp.file("unit.d")));
+  append(files, toolchain.files());
+  return files;
+}
+
+}  // namespace fatlink::amdgpu

@@ -1,0 +1,122 @@
+#include "amdgpu/inputs.h"
+
+#include <llvm/BinaryFormat/ELF.h>
+#include <llvm/BinaryFormat/Magic.h>
+
+#include <algorithm>
+#include <set>
+
+#include "amdgpu/bitcode.h"
+#include "amdgpu/containers.h"
+#include "amdgpu/target.h"
+#include "support/archive.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace fatlink::amdgpu {
+namespace {
+
+bool isBitcode(std::string_view bytes) {
+  return llvm::identify_magic(bytes) == llvm::file_magic::bitcode;
+}
+
+// The runtime looks up each kernel and variable that a host half registers.
+bool hasRegisteredSymbol(const Object& object) {
+  return std::ranges::any_of(object.symbols, [](const Symbol& symbol) {
+    return symbol.isExported() && !symbol.isFunction && !symbol.name.starts_with("__hip_cuid_") &&
+           !symbol.name.starts_with("__oclc_");
+  });
+}
+
+class InputReader {
+ public:
+  InputReader(const Session& session, const LinkJob& job)
+      : session_(session), job_(job), target_(*Target::parse(job.arch)) {}
+
+  std::vector<Input> read() {
+    std::set<std::string> archives;
+    for (const std::string& path : job_.inputs) {
+      const MappedFile file(path);
+      if (!isArchive(file.bytes()))
+        addFile(path, file.bytes());
+      else if (archives.insert(realPath(path)).second)
+        for (const ArchiveMember& member : readArchive(path, file.bytes())) addMember(member);
+    }
+    std::vector<Object> compiled = compileBitcode(session_, job_, bitcode_);
+    for (size_t i = 0; i < compiled.size(); ++i)
+      inputs_[bitcodePlaces_[i]].object = std::move(compiled[i]);
+    settleMembers();
+    return std::move(inputs_);
+  }
+
+ private:
+  bool addCode(const std::string& name, std::string_view bytes, bool optional) {
+    if (deviceElfType(bytes) == llvm::ELF::ET_REL) {
+      inputs_.push_back({readObject(name, bytes), optional});
+    } else if (isBitcode(bytes) && isDeviceBitcode(name, bytes)) {
+      bitcode_.push_back({name, std::string(bytes)});
+      bitcodePlaces_.push_back(inputs_.size());
+      inputs_.push_back({{}, optional});
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  // Of the images that run on the target, the one that says most about it.
+  bool addBestImage(const std::string& name, std::vector<DeviceImage> images, bool optional) {
+    std::ranges::stable_sort(images, std::greater(),
+                             [](auto& image) { return image.target.size(); });
+    return std::ranges::any_of(images, [&](const DeviceImage& image) {
+      const std::optional<Target> target = Target::parse(image.target);
+      return target && target->runsOn(target_) && addCode(name, image.bytes, optional);
+    });
+  }
+
+  void addFile(const std::string& path, std::string_view bytes) {
+    if (addCode(path, bytes, false)) return;
+    if (deviceElfType(bytes) != 0) fail("{}: already linked; link takes objects", path);
+    const std::vector<DeviceImage> images = deviceImagesIn(path, bytes);
+    if (addBestImage(path, images, false)) return;
+    Strings targets;
+    for (const DeviceImage& image : images)
+      if (deviceElfType(image.bytes) != llvm::ELF::ET_DYN) targets.push_back(image.target);
+    if (!targets.empty())
+      fail("mixed architectures: {} has code for {}, not {}", path, join(targets, ", "), job_.arch);
+    if (!images.empty())
+      fail("{}: its device code is already linked; compile with -fgpu-rdc", path);
+    fail("{}: not an AMD object, archive or bitcode file, and holds none", path);
+  }
+
+  // An archive may hold host code and other architectures as well.
+  void addMember(const ArchiveMember& member) {
+    if (!addCode(member.name, member.bytes, true))
+      addBestImage(member.name, deviceImagesIn(member.name, member.bytes), true);
+  }
+
+  // A member for another architecture is the last resort, so that needing it is a clear error.
+  void settleMembers() {
+    const auto fits = [&](const Input& input) {
+      return !input.optional || Target::ofElfFlags(input.object.flags).runsOn(target_);
+    };
+    std::stable_partition(inputs_.begin(), inputs_.end(), fits);
+    if (!job_.keepRegistered) return;
+    for (Input& input : inputs_)
+      if (fits(input) && hasRegisteredSymbol(input.object)) input.optional = false;
+  }
+
+  const Session& session_;
+  const LinkJob& job_;
+  Target target_;
+  std::vector<Input> inputs_;
+  std::vector<Bitcode> bitcode_;
+  std::vector<size_t> bitcodePlaces_;
+};
+
+}  // namespace
+
+std::vector<Input> readInputs(const Session& session, const LinkJob& job) {
+  return InputReader(session, job).read();
+}
+
+}  // namespace fatlink::amdgpu

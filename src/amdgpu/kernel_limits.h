@@ -1,0 +1,14 @@
+// Refuses a kernel that could not start, and warns of one that needs care at its launch.
+#pragma once
+
+#include "amdgpu/kernels.h"
+#include "amdgpu/lds_layout.h"
+
+namespace fatlink::amdgpu {
+
+// `needs` and the layout's sizes are by kernel.
+void checkKernelLimits(const CallGraph& graph, const std::vector<LinkedKernel>& kernels,
+                       const std::vector<Needs>& needs, const LdsLayout& layout,
+                       const Processor& processor);
+
+}  // namespace fatlink::amdgpu

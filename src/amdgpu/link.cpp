@@ -1,0 +1,82 @@
+// The AMD device link. It generates no code for native objects: it works out what each kernel needs
+// from the objects' summaries, writes that into copies of them, and has lld lay those out.
+#include <llvm/BinaryFormat/ELF.h>
+#include <llvm/Support/Endian.h>
+
+#include "amdgpu/image.h"
+#include "amdgpu/kernel_limits.h"
+#include "amdgpu/members.h"
+#include "amdgpu/metadata.h"
+#include "amdgpu/steps.h"
+#include "support/error.h"
+
+namespace fatlink::amdgpu {
+namespace {
+
+std::vector<uint32_t> nodesOf(const std::vector<KernelEntry>& kernels) {
+  std::vector<uint32_t> nodes;
+  nodes.reserve(kernels.size());
+  for (const KernelEntry& kernel : kernels) nodes.push_back(kernel.node);
+  return nodes;
+}
+
+Patch ldsPatch(const Program& program, const LdsSite& site, const LdsLayout& layout) {
+  const uint32_t type = site.relocation.type;
+  if (type != llvm::ELF::R_AMDGPU_ABS32_LO && type != llvm::ELF::R_AMDGPU_ABS32)
+    fail("{}: an LDS address has the unknown relocation type {}",
+         program.objects()[site.object].name, type);
+  std::string address(4, '\0');
+  llvm::support::endian::write32le(address.data(),
+                                   layout.addresses[site.variable] + site.relocation.addend);
+  return {site.section, site.relocation.offset, address};
+}
+
+std::vector<std::vector<Patch>> patchesFor(const Program& program, const Reach& reach,
+                                           const LdsLayout& layout, const KernelSet& set) {
+  std::vector<std::vector<Patch>> patches(program.objects().size());
+  for (const LdsSite& site : reach.ldsSites)
+    patches[site.object].push_back(ldsPatch(program, site, layout));
+  for (const LinkedKernel& kernel : set.kernels) {
+    const Symbol& symbol = program[kernel.descriptor];
+    patches[kernel.descriptor.object].push_back(
+        {symbol.section, symbol.value, std::string(kernel.fields.bytes())});
+  }
+  return patches;
+}
+
+LinkRecord recordOf(const CallGraph& graph, const LdsLayout& layout) {
+  LinkRecord record{{graph.nodes.begin(), graph.nodes.end()}};
+  for (size_t i = 0; i < graph.variables.size(); ++i)
+    record.variables.push_back(
+        {graph.variables[i].name, layout.addresses[i], graph.variables[i].size});
+  return record;
+}
+
+}  // namespace
+
+void link(const Session& session, const LinkJob& job) {
+  if (job.lto) fail("--lto is for NVIDIA architectures: for {}, leave it out", job.arch);
+  const Target target = *Target::parse(job.arch);
+  const Processor& processor = target.rules();
+  if (session.dryRun) return session.run(lldCommand(session, job, job.inputs), "link");
+
+  std::vector<Object> objects = selectMembers(readInputs(session, job));
+  checkCompatible(objects, target);
+  const Program program(std::move(objects));
+  const LdsSymbols lds(program);
+  const Reach reach = findReach(program, lds, findLiveSections(program, lds));
+  const std::vector<Needs> needs = needsOf(reach.graph, nodesOf(reach.kernels));
+  const LdsLayout layout = layOutLds(reach.graph.variables, needs);
+
+  KernelSet set = readKernels(program, reach.kernels);
+  checkKernelLimits(reach.graph, set.kernels, needs, layout, processor);
+  for (size_t i = 0; i < set.kernels.size(); ++i)
+    applyNeeds(set.kernels[i], needs[i], layout.sizes[i], processor, !set.printfFormats.empty());
+
+  writeImage(session, job, program,
+             {patchesFor(program, reach, layout, set),
+              encodeMetadataNote(mergeMetadata(std::move(set), target)),
+              encodeLinkRecord(recordOf(reach.graph, layout))});
+}
+
+}  // namespace fatlink::amdgpu

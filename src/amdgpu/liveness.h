@@ -1,0 +1,14 @@
+// Which sections the image keeps: those that something exported or retained leads to.
+#pragma once
+
+#include "amdgpu/lds_symbols.h"
+
+namespace fatlink::amdgpu {
+
+// By object, then by section.
+using LiveSections = std::vector<std::vector<bool>>;
+
+// Throws if one of them refers to something that nothing defines.
+LiveSections findLiveSections(const Program& program, const LdsSymbols& lds);
+
+}  // namespace fatlink::amdgpu

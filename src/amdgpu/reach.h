@@ -1,0 +1,31 @@
+// Builds the call graph of a program, outwards from its kernels.
+#pragma once
+
+#include "amdgpu/graph.h"
+#include "amdgpu/liveness.h"
+
+namespace fatlink::amdgpu {
+
+struct KernelEntry {
+  SymbolId descriptor;
+  uint32_t node = 0;
+  bool closed = false;
+};
+
+// A place in the code that is to hold an LDS variable's address.
+struct LdsSite {
+  uint32_t object = 0;
+  uint32_t section = 0;
+  Relocation relocation;
+  uint32_t variable = 0;
+};
+
+struct Reach {
+  CallGraph graph;
+  std::vector<KernelEntry> kernels;
+  std::vector<LdsSite> ldsSites;
+};
+
+Reach findReach(const Program& program, const LdsSymbols& lds, const LiveSections& live);
+
+}  // namespace fatlink::amdgpu
