@@ -35,8 +35,11 @@ function(fatlink_add_library name)
 
   # A source's language holds for a whole directory. So the steps get one of their own, and the
   # caller stays free to compile the same sources in another way too.
-  file(CONFIGURE OUTPUT "${folder}/CMakeLists.txt" CONTENT
-    "include(\"\${fatlink_package}/language/Enable.cmake\")\n_fatlink_add_steps()\n" @ONLY)
+  file(CONFIGURE OUTPUT "${folder}/CMakeLists.txt" @ONLY CONTENT [[
+cmake_policy(VERSION 3.25...4.1)
+include("${fatlink_package}/language/Enable.cmake")
+_fatlink_add_steps()
+]])
   set(fatlink_package "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
   add_subdirectory("${folder}" "${folder}" EXCLUDE_FROM_ALL)
   _fatlink_finish_later("${name}")
@@ -137,13 +140,14 @@ function(_fatlink_add_main_target)
     set(exclude EXCLUDE_FROM_ALL)
   endif()
   add_library(${name} ${type} ${exclude} "${object}" ${headers})
-  if(arg_OBJECT)
-    foreach(config IN LISTS CMAKE_CONFIGURATION_TYPES ITEMS "")
-      string(REPLACE "$<CONFIG>" "${config}" path "${object}")
+  foreach(config IN LISTS CMAKE_CONFIGURATION_TYPES ITEMS none)
+    string(REPLACE "$<CONFIG>" "${config}" path "${object}")
+    set_source_files_properties("${path}" PROPERTIES GENERATED TRUE)
+    if(arg_OBJECT)
       set_source_files_properties("${path}" PROPERTIES
         LANGUAGE FATLINK COMPILE_OPTIONS --step=adopt)
-    endforeach()
-  endif()
+    endif()
+  endforeach()
 
   # Never compiled: it makes whatever links the library link as C++.
   file(CONFIGURE OUTPUT "${folder}/link-language.cpp" CONTENT "")

@@ -10,6 +10,7 @@
 #include "build/timings.h"
 #include "cmake_commands.h"
 #include "step.h"
+#include "support/archive.h"
 #include "support/depfile.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -100,7 +101,9 @@ int linkStep(Strings words) {
   append(words, inputs["object"]);
   for (const std::string& object : inputs["used"]) words.push_back("--if-needed=" + object);
   append(words, inputs["library"]);
-  if (!inputs["library"].empty()) words.emplace_back("--keep-registered");
+  const auto isArchiveFile = [](const auto& path) { return isArchive(MappedFile(path).bytes()); };
+  if (std::ranges::any_of(inputs["library"], isArchiveFile))
+    words.emplace_back("--keep-registered");
   return runStepAs(linkCommand(), words);
 }
 

@@ -17,4 +17,7 @@ foreach(config IN LISTS CMAKE_CONFIGURATION_TYPES CMAKE_BUILD_TYPE)
     set(CMAKE_FATLINK_FLAGS_${config} "${CMAKE_${plan_language}_FLAGS_${config}}")
   endif()
 endforeach()
-set(CMAKE_INCLUDE_CURRENT_DIR OFF)
+
+foreach(setting AUTOMOC AUTORCC AUTOUIC INCLUDE_CURRENT_DIR)
+  set(CMAKE_${setting} OFF)
+endforeach()

@@ -9,8 +9,9 @@ from support import toolchain
 from support.cmake import CMakeProject
 from support.code_object import CodeObject
 
+# Old policies, which the package must not depend on.
 HEAD = """\
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.16)
 project(consumer LANGUAGES CXX)
 find_package(fatlink REQUIRED)
 """
