@@ -136,6 +136,10 @@ std::string withOriginalNames(std::string text, const TempDir& temp, const Progr
 Command lldCommand(const Session& session, const LinkJob& job, const Strings& objects) {
   Command lld{{toolchainFor(session).tool("ld.lld"), "-shared", "--gc-sections", "--no-undefined",
                "--threads=1", "-o", job.output}};
+  // Dropped code would otherwise lie at address 0 for a debugger. In DWARF 4's lists, -1 is taken.
+  append(lld.words, {"-zdead-reloc-in-nonalloc=.debug_*=0xffffffffffffffff",
+                     "-zdead-reloc-in-nonalloc=.debug_ranges=0xfffffffffffffffe",
+                     "-zdead-reloc-in-nonalloc=.debug_loc=0xfffffffffffffffe"});
   for (size_t i = 1; i < job.flags.size(); ++i)
     if (job.flags[i - 1] == "-Xoffload-linker") lld.words.push_back(job.flags[i]);
   append(lld.words, objects);
