@@ -9,14 +9,18 @@
 #include <algorithm>
 #include <cstring>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "amdgpu/containers.h"
+#include "amdgpu/object.h"
 #include "amdgpu/occupancy.h"
 #include "link_record.h"
 #include "support/expected.h"
 
 namespace fatlink::amdgpu {
 namespace {
+
+constexpr unsigned kRegisterBytes = 4;
 
 // Without the suffix by which clang tells one file's statics from another's.
 std::string readableName(std::string_view symbol) {
@@ -64,7 +68,6 @@ class GraphBuilder {
 
  private:
   void add(const RecordedFunction& from) {
-    constexpr unsigned kRegisterBytes = 4;
     Function function{.symbol = from.name,
                       .name = readableName(from.name),
                       .own = {.registers = from.vectorRegisters,
@@ -226,10 +229,33 @@ class CodeObjectImage {
   std::unordered_map<std::string_view, const Elf::Elf_Sym*> symbols_;
 };
 
-bool hasAmdHeader(std::string_view bytes) {
-  llvm::ELF::Elf64_Ehdr header{};
-  if (bytes.size() >= sizeof header) std::memcpy(&header, bytes.data(), sizeof header);
-  return header.checkMagic() && header.e_machine == llvm::ELF::EM_AMDGPU;
+// An object from fatlink, or from LLVM 23, says what each of its functions needs.
+void addSummarisedFunctions(Image& image, std::string_view bytes) {
+  const Object object = readElfObject(image.origin, bytes);
+  std::optional<Summary> summary = readPluginSummary(object);
+  if (!summary) summary = readLlvmSummary(object);
+  if (!summary) return;
+  std::unordered_set<std::string_view> kernels;
+  for (const Kernel& kernel : image.kernels) kernels.insert(kernel.symbol);
+  for (const FunctionFacts& facts : summary->functions) {
+    const Symbol& symbol = object.symbols[facts.symbol];
+    image.functions.push_back({.symbol = std::string(symbol.name),
+                               .name = readableName(symbol.name),
+                               .own = {.registers = facts.vgprs,
+                                       .accumulationRegisters = facts.agprs,
+                                       .scalarRegisters = facts.sgprs,
+                                       .spills = facts.spills / kRegisterBytes,
+                                       .stack = facts.frame,
+                                       .codeSize = symbol.size},
+                               .isKernel = kernels.contains(symbol.name),
+                               .allocatesStack = facts.growsStack});
+  }
+}
+
+Image elfImage(std::string_view bytes, const std::string& name, const Launch& launch) {
+  Image image = CodeObjectImage(bytes, name, launch).read();
+  if (image.kind == ImageKind::Object) addSummarisedFunctions(image, bytes);
+  return image;
 }
 
 Image bitcodeImage(const std::string& arch, const std::string& name, size_t size) {
@@ -240,13 +266,13 @@ Image bitcodeImage(const std::string& arch, const std::string& name, size_t size
 
 std::vector<Image> inspectImages(std::string_view bytes, const std::string& name,
                                  const Launch& launch) {
-  if (hasAmdHeader(bytes)) return {CodeObjectImage(bytes, name, launch).read()};
+  if (deviceElfType(bytes) != 0) return {elfImage(bytes, name, launch)};
   if (bytes.starts_with("BC\xc0\xde") && bytes.find("amdgcn-amd-") != std::string_view::npos)
     return {bitcodeImage("amdgcn", name, bytes.size())};
   std::vector<Image> images;
   for (const DeviceImage& image : deviceImagesIn(name, bytes))
-    images.push_back(hasAmdHeader(image.bytes)
-                         ? CodeObjectImage(image.bytes, name, launch).read()
+    images.push_back(deviceElfType(image.bytes) != 0
+                         ? elfImage(image.bytes, name, launch)
                          : bitcodeImage(image.target, name, image.bytes.size()));
   return images;
 }
