@@ -37,10 +37,10 @@ def test_a_broken_budget_names_the_function(ws, library, budget, blame):
 
 
 def test_spills_in_a_callee_break_the_budget(ws, library):
-    callees = library.compile("callees", "-DVALUES=600")
+    callees = library.compile("callees", "-DVALUES=150", "--max-threads=1024")
     command = ["link", f"--arch={library.arch}", library.objects[0], callees, "-o", "out.elf"]
-    error = ws.fatlink_fails(*command, "--max-spills=200")
-    assert "2 kernels over budget" in error
+    error = ws.fatlink_fails(*command, "--max-spills=40")
+    assert "indirect(int*): spills " in error
     assert "in heavy(int*), through dispatch > middle > heavy" in error
 
 

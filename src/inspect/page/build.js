@@ -45,7 +45,7 @@ function layOutSteps(steps) {
 function drawTicks(context, length, x, top) {
   const steps = [0.01, 0.1, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800];
   const step = steps.find((seconds) => x(seconds) >= 70) ?? 3600;
-  for (let tick = 0; tick * step < length; ++tick) {
+  for (let tick = 0; x(tick * step) + 40 < x(length); ++tick) {
     const seconds = Number((tick * step).toFixed(2));
     context.fillRect(x(seconds), top, 1, 16);
     context.fillText(step < 60 ? `${seconds} s` : `${seconds / 60} min`, x(seconds) + 4, top + 14);
@@ -80,7 +80,7 @@ function describeStepAt(event, { bars, length, laneHeight }) {
 
 function showTimeline(layout) {
   if (!layout.bars.length) return fillSection("timeline", "Build timeline", [], note("No times were recorded."));
-  const pauses = layout.pauses.length ? " A dark line stands for a pause, as between two builds." : "";
+  const pauses = layout.pauses.length ? " An upright line stands for a pause, as between two builds." : "";
   const hint = `The last run of every step. Point at one to see what it is.${pauses}`;
   const caption = element("p", { id: "step", class: "note" }, hint);
   const mousemove = (event) => (caption.textContent = describeStepAt(event, layout) ?? hint);

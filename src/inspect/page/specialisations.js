@@ -3,9 +3,10 @@
 // One record for each specialisation that this architecture has, with its figures.
 function specialisationsOf(arch, catalogues) {
   const bySymbol = new Map([...arch.functions, ...arch.kernels].map((item) => [item.symbol, item]));
+  const figuresOf = ({ name, registers, code_size }) => ({ name, registers, code_size });
   return catalogues.flatMap(({ library, specialisations }) =>
     specialisations.filter((each) => bySymbol.has(each.function)).map((each) => ({
-      ...bySymbol.get(each.function),
+      ...figuresOf(bySymbol.get(each.function)),
       family: catalogues.length > 1 ? `${library}: ${each.family}` : each.family,
       axes: each.axes,
     })));
@@ -36,23 +37,27 @@ function heaviest(items) {
       element("span", {}, item.registers)))];
 }
 
+// For each axis, its name and a map from each of its values to the items that have it.
+function groupByAxis(items) {
+  const axes = new Set(items.flatMap((item) => Object.keys(item.axes)));
+  return [...axes].map((axis) =>
+    [axis, groupBy(items.filter((item) => Object.hasOwn(item.axes, axis)), (item) => item.axes[axis])]);
+}
+
 // `rowOf` gets the items that have one value of an axis, and gives that row's track, text and hint.
-function axisChart(items, rowOf) {
-  const axes = [...new Set(items.flatMap((item) => Object.keys(item.axes)))];
-  const rows = (axis) => {
-    const groups = groupBy(items.filter((item) => Object.hasOwn(item.axes, axis)), (item) => item.axes[axis]);
-    return [...groups].map(([value, group]) => {
-      const [bar, text, title] = rowOf(group);
-      return element("div", { class: "axis-row", title },
-        element("code", { title: value }, value), bar, element("span", {}, text));
-    });
+function axisChart(axes, rowOf) {
+  const row = ([value, group]) => {
+    const [bar, text, title] = rowOf(group);
+    return element("div", { class: "axis-row", title },
+      element("code", { title: value }, value), bar, element("span", {}, text));
   };
-  return element("div", { class: "axes" }, axes.map((axis) => [element("h3", {}, axis), ...rows(axis)]));
+  return element("div", { class: "axes" },
+    axes.map(([axis, groups]) => [element("h3", {}, axis), [...groups].map(row)]));
 }
 
 function registersByAxis(items) {
   const scale = largest(items, (item) => item.registers) || 1;
-  return axisChart(items, (group) => {
+  return axisChart(groupByAxis(items), (group) => {
     const counts = group.map((item) => item.registers).sort((a, b) => a - b);
     const [low, median, high] = [counts[0], counts[counts.length >> 1], counts.at(-1)];
     const range = segment(low / scale, high / scale, "color-mix(in srgb, var(--blue) 45%, transparent)");
@@ -63,9 +68,9 @@ function registersByAxis(items) {
 
 function codeByAxis(items) {
   const sizeOf = (group) => sum(group, (item) => item.code_size);
-  const pairs = items.flatMap((item) => Object.entries(item.axes).map((pair) => ({ pair, ...item })));
-  const scale = largest([...groupBy(pairs, (item) => JSON.stringify(item.pair)).values()], sizeOf) || 1;
-  return axisChart(items, (group) => {
+  const axes = groupByAxis(items);
+  const scale = largest(axes.flatMap(([, groups]) => [...groups.values()]), sizeOf) || 1;
+  return axisChart(axes, (group) => {
     const size = sizeOf(group);
     const hint = `${counted(group.length, "specialisation")} of ${formatBytes(size / group.length)} on average`;
     return [track(segment(0, size / scale, "var(--teal)")), formatBytes(size), hint];

@@ -21,13 +21,6 @@ CALLEE void deep(int* data) {
   data[1] = frame[data[2]];
 }
 
-CALLEE void middle(int* data) {
-  heavy(data);
-  fairly_heavy(data);
-  deep(data);
-  data[3] = 1;
-}
-
 CALLEE int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) * fibonacci(n - 2) + 1; }
 
 __device__ void (*table[])(int*) = {heavy, tiled};

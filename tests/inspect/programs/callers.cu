@@ -1,9 +1,18 @@
 #include "portable.h"
 
-__device__ void middle(int* data);
+__device__ void heavy(int* data);
+__device__ void fairly_heavy(int* data);
+__device__ void deep(int* data);
 __device__ int fibonacci(int n);
 extern __device__ void (*table[2])(int*);
 extern __shared__ int sized_by_launch[];
+
+CALLEE void middle(int* data) {
+  heavy(data);
+  fairly_heavy(data);
+  deep(data);
+  data[3] = 1;
+}
 
 __global__ void __launch_bounds__(256) dispatch(int* data) {
   static __shared__ volatile int own[33];
