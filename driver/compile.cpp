@@ -1,7 +1,9 @@
+#include <llvm/Support/GlobPattern.h>
+
 #include "commands.h"
 #include "guards.h"
 #include "step.h"
-#include "support/error.h"
+#include "support/expected.h"
 #include "support/files.h"
 #include "support/installation.h"
 
@@ -14,6 +16,12 @@ Emit emitFrom(const Arguments& arguments) {
   if (kind == "ir") return Emit::Ir;
   if (kind == "asm") return Emit::Assembly;
   fail("--emit takes object, ir or asm, not '{}'", kind);
+}
+
+std::string wrapperKernelsFrom(const Arguments& arguments) {
+  std::string pattern = arguments.value("--wrapper-kernels");
+  check(llvm::GlobPattern::create(pattern).takeError(), "--wrapper-kernels");
+  return pattern;
 }
 
 Strings compileUnlessExcluded(const Arguments& arguments, const Vendor& vendor,
@@ -39,6 +47,7 @@ int runCompile(const Arguments& arguments) {
                  .arch = target.archs.front(),
                  .maxThreads = maxThreadsFrom(arguments),
                  .lto = arguments.has("--lto"),
+                 .wrapperKernels = wrapperKernelsFrom(arguments),
                  .precompile = !arguments.has("--no-pch"),
                  .emit = emitFrom(arguments),
                  .destination = arguments.required("-o")};

@@ -3,6 +3,7 @@
 #include "build/timings.h"
 #include "cmake_commands.h"
 #include "commands.h"
+#include "rccl_spellings.h"
 #include "response_files.h"
 #include "step.h"
 #include "support/error.h"
@@ -58,6 +59,7 @@ int runCommand(const DriverCommand& command, const Strings& words) {
 
 int dispatch(const Strings& words) {
   if (words.empty()) fail("no command given\n{}", overview());
+  if (hasRcclSpelling(words)) return runRcclSpelling(words, dispatch);
   const std::string& name = words.front();
   const Strings rest(words.begin() + 1, words.end());
   if (name == "--help" || name == "-h" || name == "help") return show(overview());

@@ -52,8 +52,10 @@ Options archOptions() {
 }
 
 Options codeOptions() {
-  return {{"--max-threads", "N", "the largest block that calls a device function; default 1024"},
-          {"--lto", "", "optimise across files at link time (NVIDIA)"}};
+  return {
+      {"--max-threads", "N", "the largest block that calls a device function; default 1024"},
+      {"--lto", "", "optimise across files at link time (NVIDIA)"},
+      {"--wrapper-kernels", "GLOB", "use the launch bounds of these kernels, and drop them (AMD)"}};
 }
 
 Options unitOptions() {

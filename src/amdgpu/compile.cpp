@@ -68,7 +68,7 @@ class ClangCompile {
     plugin_ = pluginFor(session_, toolchain_);
     Strings flags = codeGenerationFlags(plugin_, job_.maxThreads);
     if (job_.wrapperKernels.empty()) return flags;
-    if (plugin_.empty()) fail("--wrapper-kernels needs clang 22 or older");
+    if (plugin_.empty()) fail("wrapper kernels can be dropped only with clang 22 or older");
     append(flags, {"-mllvm", "-fatlink-wrapper-kernels=" + job_.wrapperKernels});
     return flags;
   }

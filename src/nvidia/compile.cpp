@@ -158,6 +158,7 @@ class DeviceCompile {
 }  // namespace
 
 Strings compile(const Session& session, const CompileJob& job) {
+  if (!job.wrapperKernels.empty()) fail("--wrapper-kernels is for AMD architectures");
   return DeviceCompile(session, job).run();
 }
 

@@ -43,8 +43,7 @@ inline bool isNamed(const Function& function, const GlobPattern& pattern) {
   return pattern.match(symbol) || (name && pattern.match(name.get()));
 }
 
-// A wrapper kernel exists only to lend its launch bounds to the functions of its file. Such a file
-// also defines, for the wrapper's sake, the LDS variables that it shares with others.
+// A wrapper kernel exists only to lend its launch bounds to the functions of its file.
 inline void dropWrapperKernels(Module& module, const GlobPattern& pattern) {
   FunctionSet wrappers = kernelsNotIn({}, module);
   wrappers.remove_if([&](Function* kernel) { return !isNamed(*kernel, pattern); });
@@ -60,10 +59,6 @@ inline void dropWrapperKernels(Module& module, const GlobPattern& pattern) {
     wrapper->eraseFromParent();
   }
   if (threads != 0) module.addModuleFlag(Module::Max, kLentBoundsFlag, threads);
-  for (GlobalVariable& variable : module.globals())
-    if (variable.getAddressSpace() == kLdsAddressSpace && !variable.isDeclaration() &&
-        variable.hasExternalLinkage())
-      variable.setLinkage(GlobalValue::WeakAnyLinkage);
 }
 
 // After inlining, so that no kernel inherits code that assumes a smaller block than its own.

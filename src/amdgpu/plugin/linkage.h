@@ -20,6 +20,14 @@ inline void keepLibraryDefinitions(Module& module) {
       symbol.setLinkage(GlobalValue::getWeakLinkage(symbol.hasLinkOnceODRLinkage()));
 }
 
+// Sources that are written for wrapper kernels each define the LDS variables that they share.
+inline void letLdsDefinitionsRepeat(Module& module) {
+  for (GlobalVariable& variable : module.globals())
+    if (variable.getAddressSpace() == kLdsAddressSpace && !variable.isDeclaration() &&
+        variable.hasExternalLinkage())
+      variable.setLinkage(GlobalValue::WeakAnyLinkage);
+}
+
 // The summary refers to functions by symbol, and one of private linkage has none.
 inline void giveFunctionsSymbols(Module& module) {
   for (GlobalValue& symbol : module.global_values()) {

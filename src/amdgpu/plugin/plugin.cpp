@@ -37,8 +37,9 @@ void fixLinkage(Module& module) {
   if (isLibrary) keepLibraryDefinitions(module);
   makeRuntimeStubsDiscardable(module);
   markKernelsWithoutBounds(module);
-  if (!wrapperKernels.empty())
-    dropWrapperKernels(module, cantFail(GlobPattern::create(wrapperKernels)));
+  if (wrapperKernels.empty()) return;
+  dropWrapperKernels(module, cantFail(GlobPattern::create(wrapperKernels)));
+  letLdsDefinitionsRepeat(module);
 }
 
 void beforeOptimisation(Module& module) {
