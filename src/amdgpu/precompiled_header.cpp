@@ -52,7 +52,8 @@ class SharedPreamble {
   }
 
  private:
-  // Beside the sources, so that quoted includes are found as from them. It is never on disk.
+  // Beside the sources, so that quoted includes are found as from them. It is never on disk, so the
+  // header must carry its text.
   std::string virtualSource() const { return directoryOf(source_) + "/fatlink-preamble.hip"; }
 
   Command buildCommand(const std::string& output, const std::string& depfile) const {
@@ -62,7 +63,7 @@ class SharedPreamble {
     Strings frontEnd = frontEndCommand(words, "precompile the includes of " + source_);
     frontEnd.back() = virtualSource();
     append(frontEnd, {"-remap-file", format("{};{}.hip", virtualSource(), stem_),
-                      "-fmodules-embed-file=" + virtualSource()});
+                      "-fmodules-embed-all-files"});
     return {frontEnd};
   }
 
@@ -80,7 +81,7 @@ class SharedPreamble {
       return MappedFile(file).bytes().find("__BASE_FILE__") != std::string_view::npos;
     };
     if (outcome.status != 0 || std::ranges::any_of(files, namesSource)) writeFile(output, "");
-    if (outcome.status == 0) std::fputs(outcome.output.c_str(), stderr);
+    if (outcome.status == 0 || session_.verbose) std::fputs(outcome.output.c_str(), stderr);
     if (files.empty()) files.push_back(source_);
     return files;
   }
