@@ -139,8 +139,8 @@ class ArchTable {
     uint64_t end = 0;
     const auto skipTo = [&](uint64_t address) {
       if (address > end)
-        text +=
-            mapLine(std::to_string(end), std::to_string(address - end), "(reserved or padding)");
+        text += mapLine(std::to_string(end), std::to_string(address - end),
+                        "(reserved, padding or unnamed)");
       end = std::max(end, address);
     };
     for (const SharedUse& use : explanation.sharedMap) {

@@ -47,6 +47,9 @@ class CubinReader {
   std::map<uint32_t, CubinFunction> read() {
     const auto sections = unwrap(elf_.sections(), name_);
     for (const Section& section : sections)
+      if (section.sh_type == llvm::ELF::SHT_SYMTAB_SHNDX)
+        largeIndices_ = unwrap(elf_.getSectionContentsAsArray<Elf::Elf_Word>(section), name_);
+    for (const Section& section : sections)
       if (section.sh_type == llvm::ELF::SHT_SYMTAB) readSymbols(section);
     for (const Section& section : sections) readSection(section);
     return std::move(functions_);
@@ -64,9 +67,9 @@ class CubinReader {
     for (const auto& [index, symbol] : llvm::enumerate(symbols_)) {
       if (symbol.getType() != llvm::ELF::STT_FUNC || !symbol.isDefined()) continue;
       const llvm::StringRef symbolName = unwrap(symbol.getName(names_), name_);
-      if (symbolName.starts_with("$") || owners_.contains(symbol.st_shndx)) continue;
-      const Section& text = *unwrap(elf_.getSection(symbol.st_shndx), name_);
-      owners_[symbol.st_shndx] = index;
+      const uint32_t place = unwrap(elf_.getSectionIndex(symbol, symbols_, largeIndices_), name_);
+      if (symbolName.starts_with("$") || !owners_.try_emplace(place, index).second) continue;
+      const Section& text = *unwrap(elf_.getSection(place), name_);
       functions_[index] = {.symbol = symbolName,
                            .code = contents(text),
                            .isKernel = (symbol.st_other & kEntryMark) != 0,
@@ -161,6 +164,7 @@ class CubinReader {
   const std::string& name_;
   Elf elf_;
   Elf::Elf_Sym_Range symbols_;
+  llvm::ArrayRef<Elf::Elf_Word> largeIndices_;  // Of sections, where 16 bits are too few.
   llvm::StringRef names_;
   std::map<uint32_t, uint32_t> owners_;  // From a section of code to its function.
   std::map<uint32_t, CubinFunction> functions_;

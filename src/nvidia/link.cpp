@@ -174,7 +174,8 @@ class DeviceLink {
         if (module.linked) collectPtx(module, ptx, libraries);
       libraries += deviceRuntimeIfUsed(nvlink);
     }
-    const std::string image = withSharedMap(readFile(scratch_.file("image.cubin")), modules_);
+    const std::string image =
+        withSharedMap(readFile(scratch_.file("image.cubin")), modules_, arch_);
     writeDeviceFile(job_.output, {image, job_.arch, ptx, libraries});
   }
 

@@ -5,9 +5,10 @@
 #include <llvm/Support/MathExtras.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "nvidia/cubin.h"
-#include "nvidia/elf.h"
+#include "nvidia/unpack.h"
 #include "support/error.h"
 
 namespace fatlink::nvidia {
@@ -35,8 +36,8 @@ class MapWriter {
       linkedCode_[function.symbol] = function.code;
   }
 
-  void add(const Module& module) {
-    for (auto& [index, function] : readCubinFunctions(module.code, module.name)) {
+  void add(std::string_view cubin, const std::string& name) {
+    for (auto& [index, function] : readCubinFunctions(cubin, name)) {
       for (const SharedReference& reference : function.sharedReferences)
         sizes_[reference.variable] = std::max(sizes_[reference.variable], reference.size);
       const auto linked = linkedCode_.find(function.symbol);
@@ -72,6 +73,15 @@ class MapWriter {
   std::map<std::string_view, uint64_t> sizes_;
 };
 
+// Nothing where nvlink may have made new code instead.
+std::optional<Entry> machineCodeOf(const Module& module, const Arch& arch) {
+  const Container container = readContainers(module.code, module.name).front();
+  if (container.find(EntryKind::LtoIr) != nullptr) return std::nullopt;
+  for (const Entry& entry : container.entries)
+    if (entry.kind == EntryKind::Cubin && entry.processor == arch.number()) return entry;
+  return std::nullopt;
+}
+
 MappedVariable parseMapLine(const std::string& line, const std::string& name) {
   const Strings words = split(line, " ");
   MappedVariable mapped;
@@ -87,10 +97,17 @@ MappedVariable parseMapLine(const std::string& line, const std::string& name) {
 
 }  // namespace
 
-std::string withSharedMap(std::string_view cubin, const std::vector<Module>& modules) {
+std::string withSharedMap(std::string_view cubin, const std::vector<Module>& modules,
+                          const Arch& arch) {
   MapWriter writer(cubin);
-  for (const Module& module : modules)
-    if (module.linked && elfKindOf(module.code) == ElfKind::RelocatableCubin) writer.add(module);
+  std::deque<std::string> unpacked;
+  for (const Module& module : modules) {
+    if (!module.linked) continue;
+    if (!isFatBinary(module.code))
+      writer.add(module.code, module.name);
+    else if (const std::optional<Entry> entry = machineCodeOf(module, arch))
+      writer.add(unpacked.emplace_back(unpack(*entry, module.name)), module.name);
+  }
   const std::string lines = writer.text();
   if (lines.empty()) return std::string(cubin);
   std::string result = format("{}{}{}{}", cubin, kMapStart, lines, kMapEnd);

@@ -13,8 +13,9 @@ struct MappedVariable {
   Strings users;  // The symbols of the functions that refer to it.
 };
 
-// The linked cubin with its map, which covers the modules that are cubins.
-std::string withSharedMap(std::string_view cubin, const std::vector<Module>& modules);
+// The linked cubin with its map, which covers the modules that came as machine code for `arch`.
+std::string withSharedMap(std::string_view cubin, const std::vector<Module>& modules,
+                          const Arch& arch);
 
 // Empty if the cubin has no map.
 std::vector<MappedVariable> readSharedMap(std::string_view cubin, const std::string& name);

@@ -78,6 +78,14 @@ def test_nvidia_addresses_are_those_that_nvlink_keeps_when_asked(ws, library_for
     assert ours == {int(size): int(address, 16) for address, size in kept}
 
 
+def test_the_map_covers_an_object_from_nvcc(ws, library_for, programs):
+    ws.run(toolchain.nvcc(), "-arch=sm_90", "-dc", programs / "callees.cu", "-o", "theirs.o")
+    ws.fatlink("link", "--arch=sm_90", library_for("sm_90").objects[0], "theirs.o", "-o", "a.elf")
+    kernel = inspection.kernels(ws, "a.elf", key="name")["indirect(int*)"]
+    places = [(each["name"], each["address"]) for each in kernel["shared_memory_map"]]
+    assert places == [("tiled(int*)::tile", 1024)]
+
+
 def test_explanations_survive_in_a_compressed_fat_binary(ws, library, kernels):
     ws.fatlink("bundle", "--compress", library.image, "-o", "packed.fatbin")
     assert inspection.kernels(ws, "packed.fatbin", key="name") == kernels

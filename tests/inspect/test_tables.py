@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import inspection
+from support import inspection, toolchain
 
 NO_TERMINAL = {"COLUMNS": None}
 
@@ -69,6 +69,16 @@ def test_no_line_is_wider_than_the_terminal(ws, library, width):
     lines = show(ws, library.image, "--why", env={"COLUMNS": width}).splitlines()
     assert max(map(len, lines)) <= width
     assert any(line.startswith("recursive") for line in lines)
+
+
+def test_a_long_name_keeps_its_ends_in_a_terminal_and_all_of_it_in_a_pipe(ws):
+    name = f"first_{'x' * 200}_last"
+    ws.write("a.cu", f"__attribute__((global)) void {name}(int*) {{}}")
+    flags = ["--arch=gfx942", f"--compiler={toolchain.hipcxx()}", "-nogpuinc", "-nogpulib"]
+    ws.fatlink("compile", *flags, "a.cu", "-o", "a.o")
+    assert f"\n{name}(int*)\n" in show(ws, "a.o")
+    (line,) = re.findall(r"^first_x+\.\.\.x+_last$", show(ws, "a.o", env={"COLUMNS": 80}), re.M)
+    assert len(line) == 80
 
 
 def test_architectures_are_chosen_in_any_spelling(ws, library_for):
