@@ -110,6 +110,7 @@ class SummaryReader {
                         .frame = number("frame"),
                         .spills = number("spills"),
                         .hidden = hiddenBytes(),
+                        .signature = field<std::string>("signature"),
                         .indirectCalls = field<Strings>("indirect_calls")};
     for (const std::string& name : field<Strings>("calls"))
       if (const auto callee = symbolNamed(name)) facts.calls.push_back(*callee);

@@ -19,7 +19,9 @@ class GraphBuilder {
       : program_(program), lds_(lds), live_(live) {
     coarse_ = std::ranges::any_of(program.objects(),
                                   [](auto& object) { return object.summary.coarseSignatures; });
-    for (uint32_t object = 0; object < program.objects().size(); ++object) index(object);
+    for (uint32_t object = 0; object < program.objects().size(); ++object) indexFunctions(object);
+    for (uint32_t object = 0; object < program.objects().size(); ++object)
+      indexAddressesTaken(object);
   }
 
   Reach build() {
@@ -47,18 +49,25 @@ class GraphBuilder {
     return coarse_ ? signature.substr(0, signature.find(' ')) : signature;
   }
 
-  void index(uint32_t object) {
-    const Summary& summary = program_.objects()[object].summary;
-    for (const FunctionFacts& facts : summary.functions) {
+  void indexFunctions(uint32_t object) {
+    for (const FunctionFacts& facts : program_.objects()[object].summary.functions) {
       functions_[placeOf({object, facts.symbol})] = {object, &facts};
       if (isLive({object, facts.symbol}))
         for (const std::string& signature : facts.indirectCalls)
           calledSignatures_.insert(signatureKey(signature));
     }
-    for (const AddressTaken& taken : summary.addressesTaken) {
+  }
+
+  // A file that sees only a declaration with an incomplete type does not know the signature.
+  void indexAddressesTaken(uint32_t object) {
+    for (const AddressTaken& taken : program_.objects()[object].summary.addressesTaken) {
       takenHere_.insert({object, taken.symbol});
-      if (const auto target = program_.resolve({object, taken.symbol}); target && isLive(*target))
-        takenBySignature_[signatureKey(taken.signature)].insert(*target);
+      const std::optional<SymbolId> target = program_.resolve({object, taken.symbol});
+      if (!target || !isLive(*target)) continue;
+      const auto defined = functions_.find(placeOf(*target));
+      const bool known = defined != functions_.end() && !defined->second.facts->signature.empty();
+      takenBySignature_[signatureKey(known ? defined->second.facts->signature : taken.signature)]
+          .insert(*target);
     }
   }
 

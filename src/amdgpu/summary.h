@@ -29,6 +29,7 @@ struct FunctionFacts {
   uint32_t frame = 0;
   uint32_t spills = 0;
   HiddenBytes hidden;
+  std::string signature;  // Empty if the object does not say.
   std::vector<uint32_t> calls;
   Strings indirectCalls;
 };

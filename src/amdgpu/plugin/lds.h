@@ -72,14 +72,30 @@ inline void relocateOpenUses(GlobalVariable& variable, StringRef symbol,
                          function->getParent()->getDataLayout());
 }
 
+inline GlobalVariable* newDynamicLds(Module& module) {
+  Type* empty = ArrayType::get(Type::getInt8Ty(module.getContext()), 0);
+  return new GlobalVariable(module, empty, false, GlobalValue::ExternalLinkage, nullptr,
+                            "fatlink.dynamic", nullptr, GlobalValue::NotThreadLocal,
+                            kLdsAddressSpace);
+}
+
+// The size of the fixed LDS is the address of the dynamic LDS.
+inline void relocateFixedSize(Module& module, const FunctionSet& closed) {
+  Function* intrinsic = module.getFunction("llvm.amdgcn.groupstaticsize");
+  if (intrinsic == nullptr) return;
+  for (User* user : make_early_inc_range(intrinsic->users())) {
+    auto* call = cast<CallInst>(user);
+    if (closed.contains(call->getFunction())) continue;
+    call->replaceAllUsesWith(ConstantExpr::getPtrToInt(newDynamicLds(module), call->getType()));
+    call->eraseFromParent();
+  }
+}
+
 // The compiler moves no private array into the LDS of a kernel that has dynamic LDS. This use of
 // some makes no code.
 inline void forbidPromotionToLds(Function& kernel) {
   Module& module = *kernel.getParent();
-  Type* empty = ArrayType::get(Type::getInt8Ty(module.getContext()), 0);
-  auto* marker =
-      new GlobalVariable(module, empty, false, GlobalValue::ExternalLinkage, nullptr,
-                         "fatlink.dynamic", nullptr, GlobalValue::NotThreadLocal, kLdsAddressSpace);
+  Value* marker = newDynamicLds(module);
   BasicBlock& entry = kernel.getEntryBlock();
   IRBuilder<> builder(&entry, entry.getFirstNonPHIOrDbgOrAlloca());
   builder.CreateCall(module.getOrInsertFunction("llvm.donothing", builder.getVoidTy()), {},
@@ -88,6 +104,7 @@ inline void forbidPromotionToLds(Function& kernel) {
 
 // Returns the summary's lines for the variables.
 inline std::string relocateLds(Module& module, const FunctionSet& closed) {
+  relocateFixedSize(module, closed);
   SmallVector<Constant*> variables;
   for (GlobalVariable& variable : module.globals())
     if (variable.getAddressSpace() == kLdsAddressSpace) variables.push_back(&variable);

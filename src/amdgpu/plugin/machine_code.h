@@ -83,6 +83,7 @@ inline void recordFunction(const MachineFunction& code, Module& module) {
   const TargetSubtargetInfo& target = code.getSubtarget();
   const BitVector named = registersNamedIn(code);
   json::Object record{{"function", symbolOf(function)},
+                      {"signature", signatureOf(function.getFunctionType(), module)},
                       {"closed", function.hasFnAttribute(kClosedAttribute)},
                       {"processor", target.getCPU().str()},
                       {"wave", target.checkFeatures("+wavefrontsize64") ? 64 : 32},

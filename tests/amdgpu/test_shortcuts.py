@@ -1,0 +1,81 @@
+"""Precompiled headers and early cut-off save work, and never change an object."""
+
+import pytest
+
+from amdgpu import linking
+
+SHARED = """
+    #include "device.h"
+    template <class T> NOINLINE __device__ T scaled(T x) { KEEP(x); return x * SCALE; }
+    static __shared__ unsigned staged[64];
+"""
+
+
+def write_sources(ws, header=SHARED):
+    """The header has no include guard, and reads a macro that the sources define."""
+    ws.write("shared.h", header)
+    for name in "ab":
+        text = f"""
+            // {name}
+            #define SCALE 3
+            #include "shared.h"
+            __device__ unsigned {name}(unsigned x) {{ return staged[x] += scaled(x) + __LINE__; }}
+        """
+        ws.write(f"{name}.cu", text)
+
+
+@pytest.fixture
+def build(ws, hipcxx):
+    """Compiles one source, and returns its object and what was printed."""
+
+    def run(name, *flags, output=None):
+        output = output or f"{name}.o"
+        target = [f"--compiler={hipcxx}", "--arch=gfx942", "-v", "-O2", *linking.BARE]
+        result = ws.fatlink("compile", *target, *flags, f"{name}.cu", "-o", output)
+        return (ws / output).read_bytes(), result.stderr
+
+    return run
+
+
+@pytest.mark.parametrize("debug", ["-g0", "-g"])
+def test_second_source_uses_a_precompiled_header_and_gives_the_same_object(ws, build, debug):
+    write_sources(ws)
+    assert "-include-pch" not in build("a", debug, "--work-dir=work")[1]
+    for name in "ba":
+        made, said = build(name, debug, "--work-dir=work", "-MD", output="shared.o")
+        assert "-include-pch" in said
+        assert made == build(name, debug, output="alone.o")[0]
+        assert "shared.h" in (ws / "shared.d").read_text()
+
+
+def test_edited_header_is_precompiled_again(ws, build):
+    write_sources(ws)
+    before = [build(name, "--work-dir=work")[0] for name in "ab"][1]
+    write_sources(ws, SHARED.replace("x * SCALE", "x + SCALE"))
+    after, said = build("b", "--work-dir=work")
+    assert "-include-pch" in said
+    assert before != after == build("b", output="alone.o")[0]
+
+
+def test_header_that_asks_for_its_source_is_not_precompiled(ws, build):
+    write_sources(ws, SHARED + "__device__ const char* origin = __BASE_FILE__;")
+    build("a", "--work-dir=work")
+    assert build("b", "--work-dir=work")[0] == build("b", output="alone.o")[0]
+
+
+def test_edit_that_leaves_the_ir_alone_generates_no_code(ws, build):
+    remarks = ["--work-dir=work", "-Rpass-analysis=asm-printer"]
+    write_sources(ws)
+    first, said = build("a", *remarks)
+    assert "instructions in function" in said
+    write_sources(ws, "inline int unused() { return 1; }" + SHARED)
+    second, said = build("a", *remarks)
+    assert "instructions in function" not in said
+    assert second == first
+
+
+def test_damaged_last_object_is_not_reused(ws, build):
+    write_sources(ws)
+    first, _ = build("a", "--work-dir=work")
+    (ws / "a.o").write_bytes(first[:-8])
+    assert build("a", "--work-dir=work")[0] == first
