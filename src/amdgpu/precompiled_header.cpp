@@ -16,6 +16,28 @@
 namespace fatlink::amdgpu {
 namespace {
 
+bool anyMentions(const Strings& files, std::string_view word) {
+  return std::ranges::any_of(files, [&](const std::string& file) {
+    return MappedFile(file).bytes().find(word) != std::string_view::npos;
+  });
+}
+
+// A precompiled header does not know which source it is in, and makes its files' names absolute.
+bool couldChangeObject(const Strings& frontEnd, const Strings& files) {
+  if (anyMentions(files, "__BASE_FILE__")) return true;
+  const auto keepsName = [](const std::string& file) {
+    return file.starts_with('/') && file.find("/./") == std::string::npos &&
+           file.find("//") == std::string::npos;
+  };
+  const auto recordsNames = [](const std::string& flag) {
+    return flag.starts_with("-debug-info-kind") || flag.starts_with("-fsanitize") ||
+           flag.starts_with("-fprofile-instr");
+  };
+  return !std::ranges::all_of(files, keepsName) &&
+         (std::ranges::any_of(frontEnd, recordsNames) || anyMentions(files, "__builtin_FILE") ||
+          anyMentions(files, "__builtin_source_location"));
+}
+
 class SharedPreamble {
  public:
   SharedPreamble(const Session& session, const Strings& command, const std::string& source,
@@ -67,20 +89,18 @@ class SharedPreamble {
     return {frontEnd};
   }
 
-  // Leaves an empty file where sources are better compiled whole: for the sake of their warnings
-  // and errors, or because a header asks which source it is in.
+  // Leaves an empty file where sources are better compiled whole: for the sake of their errors,
+  // or of their objects.
   Strings build(const std::string& output) const {
     const TempDir temp(false);
     updateFile(stem_ + ".hip", preamble_.directives);
-    const Outcome outcome = session_.attempt(buildCommand(output, temp.file("d")), Output::Capture);
+    const Command command = buildCommand(output, temp.file("d"));
+    const Outcome outcome = session_.attempt(command, Output::Capture);
     Strings files = isFile(temp.file("d")) ? parseDepfile(readFile(temp.file("d"))) : Strings();
     std::erase_if(files, [&](const std::string& file) {
       return fileName(file) == fileName(virtualSource()) || file == stem_ + ".hip";
     });
-    const auto namesSource = [](const std::string& file) {
-      return MappedFile(file).bytes().find("__BASE_FILE__") != std::string_view::npos;
-    };
-    if (outcome.status != 0 || std::ranges::any_of(files, namesSource)) writeFile(output, "");
+    if (outcome.status != 0 || couldChangeObject(command.words, files)) writeFile(output, "");
     if (outcome.status == 0 || session_.verbose) std::fputs(outcome.output.c_str(), stderr);
     if (files.empty()) files.push_back(source_);
     return files;

@@ -1,5 +1,7 @@
 """Precompiled headers and early cut-off save work, and never change an object."""
 
+from pathlib import Path
+
 import pytest
 
 from amdgpu import linking
@@ -28,10 +30,10 @@ def write_sources(ws, header=SHARED):
 def build(ws, hipcxx):
     """Compiles one source, and returns its object and what was printed."""
 
-    def run(name, *flags, output=None):
+    def run(name, *flags, output=None, folder=ws.path):
         output = output or f"{name}.o"
         target = [f"--compiler={hipcxx}", "--arch=gfx942", "-v", "-O2", *linking.BARE]
-        result = ws.fatlink("compile", *target, *flags, f"{name}.cu", "-o", output)
+        result = ws.fatlink("compile", *target, *flags, folder / f"{name}.cu", "-o", output)
         return (ws / output).read_bytes(), result.stderr
 
     return run
@@ -57,20 +59,28 @@ def test_edited_header_is_precompiled_again(ws, build):
     assert before != after == build("b", output="alone.o")[0]
 
 
-def test_header_that_asks_for_its_source_is_not_precompiled(ws, build):
-    write_sources(ws, SHARED + "__device__ const char* origin = __BASE_FILE__;")
-    build("a", "--work-dir=work")
-    assert build("b", "--work-dir=work")[0] == build("b", output="alone.o")[0]
+@pytest.mark.parametrize(
+    ("flag", "addition"),
+    [
+        ("-g", ""),
+        ("-g0", "__device__ const char* origin = __BASE_FILE__;"),
+        ("-g0", "__device__ const char* origin() { return __builtin_FILE(); }"),
+    ],
+)
+def test_object_that_holds_relative_file_names_is_the_same_too(ws, build, flag, addition):
+    write_sources(ws, SHARED + addition)
+    shared = [build(name, flag, "--work-dir=work", folder=Path())[0] for name in "ab"][1]
+    assert shared == build("b", flag, output="alone.o", folder=Path())[0]
 
 
 def test_edit_that_leaves_the_ir_alone_generates_no_code(ws, build):
-    remarks = ["--work-dir=work", "-Rpass-analysis=asm-printer"]
-    write_sources(ws)
-    first, said = build("a", *remarks)
-    assert "instructions in function" in said
-    write_sources(ws, "inline int unused() { return 1; }" + SHARED)
-    second, said = build("a", *remarks)
-    assert "instructions in function" not in said
+    header = SHARED + r"""__device__ void noisy() { asm volatile(".warning \"assembled\""); }"""
+    write_sources(ws, header)
+    first, said = build("a", "--work-dir=work")
+    assert "warning: assembled" in said
+    write_sources(ws, "inline int unused() { return 1; }" + header)
+    second, said = build("a", "--work-dir=work")
+    assert "warning: assembled" not in said
     assert second == first
 
 

@@ -85,17 +85,18 @@ inline bool namesAgprs(Function& function) {
   });
 }
 
-// From LLVM 20 on, a function that calls nothing unknown may fill its whole budget with VGPRs,
-// while any other keeps half for AGPRs. A kernel that reached both would need one and a half
-// budgets.
-inline void keepAgprsFree(Module& module, const FunctionSet& closed) {
-  if (LLVM_VERSION_MAJOR < 20) return;
+// Where VGPRs and AGPRs share a file, the compiler lets some functions fill their whole budget with
+// VGPRs, and others keep half of it for AGPRs. A kernel that reached both kinds would need one and
+// a half budgets. LLVM 19 can split the budget of every function, and later ones that of none.
+inline void splitBudgetsAlike(Module& module, const FunctionSet& closed) {
   for (Function& function : module) {
     if (function.isDeclaration() || closed.contains(&function) || namesAgprs(function)) continue;
-    if (LLVM_VERSION_MAJOR == 20)
-      function.addFnAttr("amdgpu-no-agpr");
-    else
+    if (LLVM_VERSION_MAJOR > 20)
       function.addFnAttr("amdgpu-agpr-alloc", "0");
+    else if (LLVM_VERSION_MAJOR == 20)
+      function.addFnAttr("amdgpu-no-agpr");
+    else if (!callsIn(function).empty())
+      function.removeFnAttr("amdgpu-no-agpr");
   }
 }
 

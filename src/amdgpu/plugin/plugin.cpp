@@ -53,7 +53,7 @@ void afterOptimisation(Module& module) {
   giveFunctionsSymbols(module);
   const FunctionSet closed = closedFunctions(module);
   for (Function* function : closed) function->addFnAttr(kClosedAttribute);
-  keepAgprsFree(module, closed);
+  splitBudgetsAlike(module, closed);
   std::string lines =
       lineOf(json::Object{{"checksum", kBlankChecksum}, {"format", kSummaryFormat}});
   lines += relocateLds(module, closed);
