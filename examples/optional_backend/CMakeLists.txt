@@ -15,8 +15,10 @@ function(add_gpu_backend name)
   find_library(ACTIVATIONS_${name} activations_${name} REQUIRED
     HINTS "${CMAKE_CURRENT_SOURCE_DIR}/third_party")
   fatlink_add_library(runtime_${name} OBJECT
-    ARCHS ${ARGN} SOURCES gpu_backend.cu DEVICE_SOURCES gpu_residual.cu)
-  target_link_libraries(runtime_${name} PUBLIC "${ACTIVATIONS_${name}}")
+    ARCHS ${ARGN}
+    SOURCES gpu_backend.cu
+    DEVICE_SOURCES gpu_residual.cu
+    DEVICE_LIBRARIES "${ACTIVATIONS_${name}}")
   target_link_libraries(runtime PRIVATE runtime_${name})
 endfunction()
 

@@ -3,8 +3,8 @@
 
 constexpr unsigned kThreads = 256;
 
-// Both modules have a kernel of this name, and each must launch its own.
-__global__ void activate_all(float* values, size_t count) {
+// Static, because clang exports a kernel's handle even under -fvisibility=hidden.
+static __global__ void activate_all(float* values, size_t count) {
   const size_t i = size_t{blockIdx.x} * kThreads + threadIdx.x;
   if (i < count) values[i] = activate(values[i]);
 }

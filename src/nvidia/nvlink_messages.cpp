@@ -60,7 +60,8 @@ std::string wayOut(const std::string& line) {
         "is {}: shrink the arrays, or make them dynamic (extern __shared__)",
         std::stoull(sizes[0], nullptr, 16), std::stoull(sizes[1], nullptr, 16));
   if (!undefinedSymbols(line).empty())
-    return "add the source or library that defines it, and check that no guard leaves it out";
+    return "add the source or library that defines it (DEVICE_LIBRARIES in CMake), and check that "
+           "no guard leaves it out";
   return "";
 }
 
