@@ -11,7 +11,7 @@ from support.code_object import CodeObject, unbundle
 CALLEE = """
     __shared__ unsigned staged[64];
     static __device__ NOINLINE unsigned leaf(unsigned x) {
-      USE_VGPR(74, x);
+      USE_VGPR(50, x);
       USE_SGPR(61, x);
       return x;
     }

@@ -45,6 +45,7 @@ def registers(text):
 def read_instructions(code):
     command = [toolchain.llvm_tool("llvm-objdump"), "-d", code.path]
     listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    listing = re.sub(r"\blit\((\w+)\)", r"\1", listing)  # A small number in a relocation's place.
     return [
         Instruction(int(address, 16), int(address, 16) + 4 * len(words.split()), opcode, text)
         for opcode, text, address, words in LINE.findall(listing)
