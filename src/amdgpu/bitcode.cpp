@@ -1,6 +1,7 @@
 #include "amdgpu/bitcode.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/LLVMBitCodes.h>
 #include <llvm/Support/Parallel.h>
 
 #include "amdgpu/code_generation.h"
@@ -59,10 +60,48 @@ class BitcodeCompiler {
   TempDir temp_;
 };
 
+bool enterBlock(llvm::BitstreamCursor& cursor, unsigned id, const std::string& name) {
+  while (!cursor.AtEndOfStream()) {
+    const llvm::BitstreamEntry entry = unwrap(cursor.advance(), name);
+    if (entry.Kind == llvm::BitstreamEntry::Record) {
+      unwrap(cursor.skipRecord(entry.ID), name);
+    } else if (entry.Kind != llvm::BitstreamEntry::SubBlock) {
+      break;
+    } else if (entry.ID == id) {
+      check(cursor.EnterSubBlock(id), name);
+      return true;
+    } else {
+      check(cursor.SkipBlock(), name);
+    }
+  }
+  return false;
+}
+
+// The functions' attributes, as text. Loading the module would fail on a newer LLVM's bitcode.
+std::string attributesIn(const std::string& name, std::string_view bytes) {
+  constexpr size_t kMagicSize = 4;
+  llvm::BitstreamCursor cursor(llvm::StringRef(bytes).drop_front(kMagicSize));
+  std::string text;
+  if (!enterBlock(cursor, llvm::bitc::MODULE_BLOCK_ID, name) ||
+      !enterBlock(cursor, llvm::bitc::PARAMATTR_GROUP_BLOCK_ID, name))
+    return text;
+  for (;;) {
+    const llvm::BitstreamEntry entry = unwrap(cursor.advanceSkippingSubblocks(), name);
+    if (entry.Kind != llvm::BitstreamEntry::Record) return text;
+    llvm::SmallVector<uint64_t> fields;
+    unwrap(cursor.readRecord(entry.ID, fields), name);
+    text.append(fields.begin(), fields.end());
+  }
+}
+
 }  // namespace
 
-bool isDeviceBitcode(const std::string& name, std::string_view bytes) {
-  return unwrap(llvm::getBitcodeTargetTriple({bytes, name}), name).starts_with("amdgcn");
+std::optional<std::string> processorOfBitcode(const std::string& name, std::string_view bytes) {
+  if (!unwrap(llvm::getBitcodeTargetTriple({bytes, name}), name).starts_with("amdgcn"))
+    return std::nullopt;
+  const std::string attributes = attributesIn(name, bytes);
+  const llvm::StringRef key = llvm::StringLiteral::withInnerNUL("target-cpu\0");
+  return llvm::StringRef(attributes).split(key).second.split('\0').first.str();
 }
 
 std::vector<Object> compileBitcode(const Session& session, const LinkJob& job,

@@ -14,9 +14,10 @@ Strings host(const Session& session, const HostJob& job) {
   Command command{session.launcher};
   append(command.words, hostCommand(toolchain, job.archs, job.unit.flags));
   if (session.color) command.words.emplace_back("-fcolor-diagnostics");
-  // clang 19's driver drops -cuid from a host-only compile.
-  append(command.words, {"-Xclang", "-cuid=" + job.unit.id, "-MD", "-MF", temp.file("unit.d"), "-c",
-                         job.unit.source, "-o", job.output});
+  // clang 19's driver drops -cuid from a host-only compile, and later ones override the front
+  // end's.
+  append(command.words, {"-cuid=" + job.unit.id, "-Xclang", "-cuid=" + job.unit.id, "-MD", "-MF",
+                         temp.file("unit.d"), "-c", job.unit.source, "-o", job.output});
   session.run(command, format("compile the host code of {}", job.unit.source));
   if (session.dryRun) return {};
 

@@ -51,15 +51,22 @@ class InputReader {
 
  private:
   bool addCode(const std::string& name, std::string_view bytes, bool optional) {
-    if (deviceElfType(bytes) == llvm::ELF::ET_REL) {
-      inputs_.push_back({readObject(name, bytes), optional});
-    } else if (isBitcode(bytes) && isDeviceBitcode(name, bytes)) {
-      bitcode_.push_back({name, std::string(bytes)});
-      bitcodePlaces_.push_back(inputs_.size());
-      inputs_.push_back({{}, optional});
-    } else {
-      return false;
+    if (isBitcode(bytes)) return addBitcode(name, bytes, optional);
+    if (deviceElfType(bytes) != llvm::ELF::ET_REL) return false;
+    inputs_.push_back({readObject(name, bytes), optional});
+    return true;
+  }
+
+  bool addBitcode(const std::string& name, std::string_view bytes, bool optional) {
+    const std::optional<std::string> processor = processorOfBitcode(name, bytes);
+    if (!processor) return false;
+    if (!processor->empty() && *processor != target_.processor) {
+      if (optional) return false;
+      fail("mixed architectures: {} has code for {}, not {}", name, *processor, job_.arch);
     }
+    bitcode_.push_back({name, std::string(bytes)});
+    bitcodePlaces_.push_back(inputs_.size());
+    inputs_.push_back({{}, optional});
     return true;
   }
 
@@ -81,6 +88,11 @@ class InputReader {
     Strings targets;
     for (const DeviceImage& image : images)
       if (deviceElfType(image.bytes) != llvm::ELF::ET_DYN) targets.push_back(image.target);
+    // A vendor's library may exist for only some architectures. A host object's kernels must be
+    // there.
+    if (!targets.empty() && isBundle(bytes))
+      return warn("linking without {}: it has code for {}, not {}", path, join(targets, ", "),
+                  job_.arch);
     if (!targets.empty())
       fail("mixed architectures: {} has code for {}, not {}", path, join(targets, ", "), job_.arch);
     if (!images.empty())

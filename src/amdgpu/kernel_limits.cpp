@@ -32,9 +32,9 @@ class KernelCheck {
     if (needs_.matrixRegisters != 0)
       chains += blame(&Node::matrixRegisters, needs_.matrixRegisters, "AGPRs");
     fail(
-        "the kernel {} needs {} vector registers, and its launch bounds of {} threads leave {}{}\n"
-        "  compile its callees with --max-threads={}{}",
-        name(), need, kernel_.maxThreads(), budget, chains, kernel_.maxThreads(), boundsFor(need));
+        "the kernel {} needs {} vector registers, and its launch bounds of {} threads leave {}{}\n "
+        " {}",
+        name(), need, kernel_.maxThreads(), budget, chains, wayOut(need));
   }
 
   // The descriptor's fields hold no more, whatever the summaries say.
@@ -91,12 +91,16 @@ class KernelCheck {
                   chainTo([&](const Node& node) { return node.*field == count; }));
   }
 
-  std::string boundsFor(uint64_t need) const {
+  std::string wayOut(uint64_t need) const {
     constexpr uint64_t kStep = 64;
-    for (uint64_t threads = plugin::kMostThreads; threads != 0; threads -= kStep)
-      if (kernel_.fields.vectorRegisterBudget(processor_, threads) >= need)
-        return format(", or give the kernel __launch_bounds__({})", threads);
-    return "";
+    uint64_t threads = plugin::kMostThreads;
+    while (threads > kStep && kernel_.fields.vectorRegisterBudget(processor_, threads) < need)
+      threads -= kStep;
+    if (needs_.maxThreads < kernel_.maxThreads())
+      return format("compile its callees with --max-threads={}, or give it __launch_bounds__({})",
+                    kernel_.maxThreads(), threads);
+    return format("give it __launch_bounds__({0}), or build with --max-threads={0} if it has none",
+                  threads);
   }
 
   std::string describeVariable(uint32_t index, const LdsLayout& layout) const {
