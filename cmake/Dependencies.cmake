@@ -126,6 +126,12 @@ function(_fatlink_take_usage_requirements)
     endif()
   endforeach()
 
+  # An expression sees inherited features only the first time that it asks.
+  get_property(features TARGET ${dependency} PROPERTY INTERFACE_COMPILE_FEATURES)
+  if(features)
+    set_property(TARGET ${name} APPEND PROPERTY _FATLINK_FEATURES "$<${condition}:${features}>")
+  endif()
+
   get_property(system TARGET ${dependency} PROPERTY INTERFACE_SYSTEM_INCLUDE_DIRECTORIES)
   get_property(all_system TARGET ${dependency} PROPERTY SYSTEM)
   if(all_system)

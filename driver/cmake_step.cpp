@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <thread>
 
 #include "build/timings.h"
@@ -20,7 +22,8 @@ namespace fatlink {
 namespace {
 
 Arguments stepArguments(const DriverCommand& command, const Strings& words) {
-  const Options own{{"--step", "NAME"}, {"--folder", "DIR"}, {"--inputs", "FILE"}};
+  const Options own{
+      {"--step", "NAME"}, {"--folder", "DIR"}, {"--inputs", "FILE"}, {"--show-includes"}};
   return {words, command.options + own, command.otherFlags};
 }
 
@@ -53,19 +56,34 @@ void waitForSlot(const std::string& folder) {
   close(line);
 }
 
+// Runs a compile, and adds `alsoRead` to what it depends on. With --show-includes that goes to
+// standard output, in the form that Ninja reads.
+int runWithDependencies(const DriverCommand& command, Strings words, const Strings& alsoRead) {
+  const bool show = stepArguments(command, words).has("--show-includes");
+  if (show) append(words, {"-MF", stepArguments(command, words).value("-o") + ".d", "-MT", "o"});
+  const int status = runStepAs(command, words);
+
+  const Arguments arguments = stepArguments(command, words);
+  const std::string depfile = arguments.value("-MF");
+  if (depfile.empty() || arguments.has("--dry-run")) return status;
+  Strings files = parseDepfile(readFile(depfile));
+  append(files, alsoRead);
+  if (show) {
+    for (const std::string& file : files) std::printf("Note: including file: %s\n", file.c_str());
+    std::filesystem::remove(depfile);
+  } else {
+    updateFile(depfile, formatDepfile(arguments.value("-MT"), files, false));
+  }
+  return status;
+}
+
 int compileStep(Strings words) {
   const Arguments arguments = stepArguments(compileCommand(), words);
   const std::string guard = guardFileOf(arguments.value("--folder"), arguments.onlyInput("source"));
-  if (arguments.has("--guard") || !isFile(guard)) return runStepAs(compileCommand(), words);
-
+  if (arguments.has("--guard") || !isFile(guard))
+    return runWithDependencies(compileCommand(), words, {});
   words.push_back("--guard=" + readFile(guard));
-  const int status = runStepAs(compileCommand(), words);
-  if (const std::string depfile = arguments.value("-MF"); !depfile.empty()) {
-    Strings dependencies = parseDepfile(readFile(depfile));
-    dependencies.push_back(guard);
-    updateFile(depfile, formatDepfile(arguments.value("-MT"), dependencies, false));
-  }
-  return status;
+  return runWithDependencies(compileCommand(), words, {guard});
 }
 
 // Only a compile step learns what flags CMake has put together. This one writes them down for the
@@ -121,7 +139,7 @@ int runCMakeStep(const Strings& words) {
   const std::string step = arguments.required("--step");
   if (step == "compile" || step == "host") waitForSlot(arguments.value("--folder"));
   if (step == "compile") return compileStep(words);
-  if (step == "host") return runStepAs(hostCommand(), words);
+  if (step == "host") return runWithDependencies(hostCommand(), words, {});
   if (step == "flags") return flagsStep(words);
   if (step == "adopt") return adoptStep(words);
   if (step == "link") return linkStep(words);

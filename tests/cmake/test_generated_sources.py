@@ -55,11 +55,17 @@ def test_odd_names_pass_intact(ws, each_generator, kernel):
     project = type(each_generator)(ws, "s é,'x", "b é,'x", each_generator.generator)
     names = ["a b", "it's", "d$e", "f#g", "h,i", "é"]
     for number, name in enumerate(names):
-        ws.write(project.source_dir / f"{name}.cu", f"__global__ void k{number}() {{}}")
+        ws.write(
+            project.source_dir / f"{name}.cu", f'#include "n.h"\n__global__ void K({number})() {{}}'
+        )
+    ws.write(project.source_dir / "n.h", "#define K(n) old##n")
     ws.write(project.source_dir / "list.txt", "".join(f'"{name}.cu" f 1\n' for name in names[1:]))
     project.make('fatlink_add_library(k MANIFEST list.txt SOURCES "a b.cu")')
     assert len(project.kernels()) == len(names)
     assert project.steps() == []
+    ws.write(project.source_dir / "n.h", "#define K(n) renamed##n")
+    project.build()
+    assert all("renamed" in name for name in project.kernels())
 
 
 def test_batches_hold_a_manifest_s_sources(ws, project, kernel):
