@@ -9,7 +9,8 @@ include("${CMAKE_CURRENT_LIST_DIR}/Finish.cmake")
 function(fatlink_add_library name)
   set(types STATIC SHARED MODULE OBJECT)
   set(switches COMPRESS LTO NO_PCH EXCLUDE_FROM_ALL)
-  set(values SPEC MANIFEST MANIFEST_SOURCE_DIR MAX_THREADS BATCH_SIZE MAX_JOBS COMPILER)
+  set(values SPEC MANIFEST MANIFEST_SOURCE_DIR MAX_THREADS BATCH_SIZE MAX_JOBS COMPILER
+    WRAPPER_KERNELS)
   set(lists ARCHS SOURCES DEVICE_SOURCES ONLY LAUNCHER DEVICE_LIBRARIES DEVICE_LINK_OPTIONS)
   set(budgets MAX_REGISTERS MAX_SPILLS MAX_STACK MAX_SHARED_MEMORY MIN_OCCUPANCY)
   cmake_parse_arguments(PARSE_ARGV 1 arg "${types};${switches}" "${values}" "${lists};${budgets}")
@@ -35,13 +36,7 @@ function(fatlink_add_library name)
 
   # A source's language holds for a whole directory. So the steps get one of their own, and the
   # caller stays free to compile the same sources in another way too.
-  file(CONFIGURE OUTPUT "${folder}/CMakeLists.txt" @ONLY CONTENT [[
-cmake_policy(VERSION 3.25...4.1)
-include("${fatlink_package}/language/Enable.cmake")
-_fatlink_add_steps()
-]])
-  set(fatlink_package "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
-  add_subdirectory("${folder}" "${folder}" EXCLUDE_FROM_ALL)
+  add_subdirectory("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/language" "${folder}" EXCLUDE_FROM_ALL)
   _fatlink_finish_later("${name}")
 endfunction()
 

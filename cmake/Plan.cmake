@@ -81,8 +81,9 @@ function(_fatlink_ask_for_plan result)
     "--folder=${folder}" "--work-dir=${folder}/work" "--sources=${folder}/sources.txt"
     "--root=${CMAKE_BINARY_DIR}" "--root=${CMAKE_SOURCE_DIR}")
 
-  set(variables compiler manifest manifest_source_dir arg_MAX_THREADS arg_BATCH_SIZE)
-  set(options --compiler --manifest --source-dir --max-threads --batch-size)
+  set(variables compiler manifest manifest_source_dir arg_MAX_THREADS arg_BATCH_SIZE
+    arg_WRAPPER_KERNELS)
+  set(options --compiler --manifest --source-dir --max-threads --batch-size --wrapper-kernels)
   foreach(variable option IN ZIP_LISTS variables options)
     if(${variable})
       list(APPEND words "${option}=${${variable}}")

@@ -1,5 +1,6 @@
-# Enables the language FATLINK in the directory of one library's steps.
+# The directory of one library's steps, with the language FATLINK enabled.
 
+cmake_policy(VERSION 3.25...4.1)
 list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")
 enable_language(FATLINK)
 
@@ -21,3 +22,5 @@ endforeach()
 foreach(setting AUTOMOC AUTORCC AUTOUIC INCLUDE_CURRENT_DIR)
   set(CMAKE_${setting} OFF)
 endforeach()
+
+_fatlink_add_steps()
