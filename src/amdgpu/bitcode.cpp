@@ -97,12 +97,14 @@ std::string attributesIn(const std::string& name, std::string_view bytes) {
 
 }  // namespace
 
-std::optional<std::string> processorOfBitcode(const std::string& name, std::string_view bytes) {
+std::optional<BitcodeTarget> targetOfBitcode(const std::string& name, std::string_view bytes) {
   if (!unwrap(llvm::getBitcodeTargetTriple({bytes, name}), name).starts_with("amdgcn"))
     return std::nullopt;
   const std::string attributes = attributesIn(name, bytes);
   const llvm::StringRef key = llvm::StringLiteral::withInnerNUL("target-cpu\0");
-  return llvm::StringRef(attributes).split(key).second.split('\0').first.str();
+  // clang gives every kernel launch bounds.
+  return {{llvm::StringRef(attributes).split(key).second.split('\0').first.str(),
+           attributes.find("amdgpu-flat-work-group-size") != std::string::npos}};
 }
 
 std::vector<Object> compileBitcode(const Session& session, const LinkJob& job,

@@ -11,9 +11,13 @@ struct Bitcode {
   std::string bytes;
 };
 
-// The processor that the bitcode was made for, or "" if any AMD GPU will do. Nothing for a host's
-// bitcode. Throws, with `name`, if it is damaged.
-std::optional<std::string> processorOfBitcode(const std::string& name, std::string_view bytes);
+struct BitcodeTarget {
+  std::string processor;  // Empty if any AMD GPU will do.
+  bool hasKernels = false;
+};
+
+// Nothing for a host's bitcode. Throws, with `name`, if it is damaged.
+std::optional<BitcodeTarget> targetOfBitcode(const std::string& name, std::string_view bytes);
 
 // Compiles each module by itself, in parallel. The session's work folder keeps the results.
 std::vector<Object> compileBitcode(const Session& session, const LinkJob& job,

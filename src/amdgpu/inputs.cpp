@@ -58,16 +58,23 @@ class InputReader {
   }
 
   bool addBitcode(const std::string& name, std::string_view bytes, bool optional) {
-    const std::optional<std::string> processor = processorOfBitcode(name, bytes);
-    if (!processor) return false;
-    if (!processor->empty() && *processor != target_.processor) {
-      if (optional) return false;
-      fail("mixed architectures: {} has code for {}, not {}", name, *processor, job_.arch);
+    const std::optional<BitcodeTarget> made = targetOfBitcode(name, bytes);
+    if (!made) return false;
+    if (!made->processor.empty() && made->processor != target_.processor) {
+      if (!optional) passOver(name, made->processor, made->hasKernels);
+      return true;
     }
     bitcode_.push_back({name, std::string(bytes)});
     bitcodePlaces_.push_back(inputs_.size());
     inputs_.push_back({{}, optional});
     return true;
+  }
+
+  // A vendor's library may exist for only some architectures. Kernels must not go missing.
+  void passOver(const std::string& name, const std::string& targets, bool hasKernels) const {
+    if (hasKernels)
+      fail("mixed architectures: {} has code for {}, not {}", name, targets, job_.arch);
+    warn("linking without {}: it has code for {}, not {}", name, targets, job_.arch);
   }
 
   // Of the images that run on the target, the one that says most about it.
@@ -88,13 +95,7 @@ class InputReader {
     Strings targets;
     for (const DeviceImage& image : images)
       if (deviceElfType(image.bytes) != llvm::ELF::ET_DYN) targets.push_back(image.target);
-    // A vendor's library may exist for only some architectures. A host object's kernels must be
-    // there.
-    if (!targets.empty() && isBundle(bytes))
-      return warn("linking without {}: it has code for {}, not {}", path, join(targets, ", "),
-                  job_.arch);
-    if (!targets.empty())
-      fail("mixed architectures: {} has code for {}, not {}", path, join(targets, ", "), job_.arch);
+    if (!targets.empty()) return passOver(path, join(targets, ", "), !isBundle(bytes));
     if (!images.empty())
       fail("{}: its device code is already linked; compile with -fgpu-rdc", path);
     fail("{}: not an AMD object, archive or bitcode file, and holds none", path);
