@@ -20,6 +20,11 @@ bool isBitcode(std::string_view bytes) {
   return llvm::identify_magic(bytes) == llvm::file_magic::bitcode;
 }
 
+bool mayHaveKernels(const std::string& name, const DeviceImage& image) {
+  const auto target = isBitcode(image.bytes) ? targetOfBitcode(name, image.bytes) : std::nullopt;
+  return !target || target->hasKernels;
+}
+
 // The runtime looks up each kernel and variable that a host half registers.
 bool hasRegisteredSymbol(const Object& object) {
   return std::ranges::any_of(object.symbols, [](const Symbol& symbol) {
@@ -95,7 +100,8 @@ class InputReader {
     Strings targets;
     for (const DeviceImage& image : images)
       if (deviceElfType(image.bytes) != llvm::ELF::ET_DYN) targets.push_back(image.target);
-    if (!targets.empty()) return passOver(path, join(targets, ", "), !isBundle(bytes));
+    if (!targets.empty())
+      return passOver(path, join(targets, ", "), mayHaveKernels(path, images.front()));
     if (!images.empty())
       fail("{}: its device code is already linked; compile with -fgpu-rdc", path);
     fail("{}: not an AMD object, archive or bitcode file, and holds none", path);
