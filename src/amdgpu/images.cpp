@@ -29,9 +29,9 @@ std::string readableName(std::string_view symbol) {
 }
 
 // One kernel's entry in a metadata note.
-class KernelEntry {
+class NoteEntry {
  public:
-  explicit KernelEntry(llvm::msgpack::DocNode node) : map_(node.getMap()) {}
+  explicit NoteEntry(llvm::msgpack::DocNode node) : map_(node.getMap()) {}
 
   std::string text(llvm::StringRef key) {
     return map_[key].isString() ? map_[key].getString().str() : "";
@@ -49,9 +49,9 @@ class KernelEntry {
 };
 
 // Turns a link's record into the image's call graph, without its nodes for indirect calls.
-class GraphBuilder {
+class RecordImporter {
  public:
-  GraphBuilder(const LinkRecord& record, Image& image) : record_(record), image_(image) {}
+  RecordImporter(const LinkRecord& record, Image& image) : record_(record), image_(image) {}
 
   void run() {
     for (const RecordedVariable& variable : record_.variables)
@@ -131,7 +131,7 @@ class CodeObjectImage {
       if (section.sh_type == llvm::ELF::SHT_NOTE) readNotes(section);
     for (const auto& section : sections)
       if (unwrap(elf_.getSectionName(section), name_) == llvm::StringRef(kLinkRecordSection))
-        GraphBuilder(decodeLinkRecord(contents(section), name_), image_).run();
+        RecordImporter(decodeLinkRecord(contents(section), name_), image_).run();
     return std::move(image_);
   }
 
@@ -171,12 +171,12 @@ class CodeObjectImage {
     if (!kernels.isArray()) return;
     for (const llvm::msgpack::DocNode& node : kernels.getArray()) {
       if (!node.isMap()) fail("{}: damaged metadata", name_);
-      addKernel(KernelEntry(node));
+      addKernel(NoteEntry(node));
     }
   }
 
   // The entry's .name may lack the suffix that the symbols of a static kernel have.
-  void addKernel(KernelEntry entry) {
+  void addKernel(NoteEntry entry) {
     const std::string descriptor = entry.text(".symbol");
     const std::string symbol = descriptor.substr(0, descriptor.rfind(".kd"));
     Kernel kernel{.symbol = symbol,
@@ -207,7 +207,7 @@ class CodeObjectImage {
     return fields.compute_pgm_rsrc1;
   }
 
-  Demand demandOf(const Processor& processor, KernelEntry& entry) const {
+  Demand demandOf(const Processor& processor, NoteEntry& entry) const {
     using namespace llvm::amdhsa;
     const uint32_t word = firstResourceWord(entry.text(".symbol"));
     const unsigned waveSize = entry.number(".wavefront_size") == 32 ? 32 : 64;

@@ -171,11 +171,12 @@ class CubinReader {
 };
 
 // "__nv_static_4__abc_f" is f: the number is the length of the file's id.
-std::string_view withoutFileId(llvm::StringRef symbol) {
+std::string_view withoutFileId(std::string_view symbol) {
   size_t length = 0;
   llvm::StringRef rest = symbol;
   if (!rest.consume_front("__nv_static_") || rest.consumeInteger(10, length)) return symbol;
-  return length + 2 < rest.size() ? rest.drop_front(length + 2) : symbol;
+  return length + 2 < rest.size() ? symbol.substr(symbol.size() - rest.size() + length + 2)
+                                  : symbol;
 }
 
 }  // namespace
