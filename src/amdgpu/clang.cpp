@@ -16,14 +16,19 @@ namespace fatlink::amdgpu {
 namespace {
 
 // These follow the user's flags, which may come from a build that linked in another way.
-const Strings kSeparateCompilation{"--start-no-unused-arguments",
-                                   "-fgpu-rdc",
-                                   "--no-offload-new-driver",
-                                   "-fno-offload-lto",
-                                   "-fno-lto",
-                                   "--end-no-unused-arguments"};
+// Split debug information would be named after a temporary file, and never reach the image.
+const Strings kSeparateCompilation = split(
+    "--start-no-unused-arguments -fgpu-rdc --no-offload-new-driver -fno-offload-lto -fno-lto "
+    "-gno-split-dwarf --end-no-unused-arguments",
+    " ");
 
 Strings hipCommand(const Toolchain& toolchain, const Strings& archs, const Strings& flags) {
+  for (const std::string& flag : flags)
+    if (flag.starts_with("-save-temps") || flag.starts_with("--save-temps"))
+      fail(
+          "{} would split the compile into steps that fatlink cannot follow\n"
+          "  use --emit=ir or --emit=asm, or the targets device_ir and device_asm",
+          flag);
   Strings words{toolchain.compiler, "-x", "hip"};
   for (const std::string& arch : archs) words.push_back("--offload-arch=" + arch);
   // Generic targets exist from version 6 on, which is not every compiler's default.

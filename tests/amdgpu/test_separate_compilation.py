@@ -96,3 +96,13 @@ def test_private_array_stays_out_of_lds_that_the_link_lays_out(ws, hipcxx):
     }
     code, _ = linking.link(ws, hipcxx, "gfx1030", {k: bare(v) for k, v in sources.items()})
     assert code.kernel("run").lds == 64
+
+
+def test_flags_of_another_way_to_build_do_no_harm(ws, hipcxx):
+    flags = ["-flto", "-foffload-lto", "-fno-gpu-rdc", "-g", "-gsplit-dwarf", *linking.BARE]
+    source = bare("__global__ void run(unsigned* out) { *out = 1; }")
+    code, _ = linking.link(ws, hipcxx, "gfx942", {"a.cu": source}, flags)
+    assert list(code.kernels) == ["_Z3runPj"]
+    assert not list(ws.path.glob("*.dwo"))
+    target = [f"--compiler={hipcxx}", "--arch=gfx942"]
+    assert "--emit=asm" in ws.fatlink_fails("compile", *target, "-save-temps", "a.cu", "-o", "b.o")
