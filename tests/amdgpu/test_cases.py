@@ -14,7 +14,7 @@ def shared_memory(code):
 
 
 def dynamic_shared(code):
-    assert sorted(kernel.lds for kernel in code.kernels.values()) == [256 + 256, 4096 + 256]
+    assert sorted(kernel.lds for kernel in code.kernels.values()) == [4096 + 256] * 2
 
 
 def deep_stack(code):
