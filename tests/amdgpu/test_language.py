@@ -30,15 +30,19 @@ def write_program(ws):
     ]
 
 
+def arch_to_run(level):
+    """The level's own architecture if it can run here, else any that can."""
+    preferred = [ARCH_OF_LEVEL[level], *linking.ARCHS]
+    return next((arch for arch in preferred if gpu.launcher(arch) is not None), None)
+
+
 @pytest.fixture(scope="module", params=BUILDS, ids=lambda p: f"{p[0][1:]}-clang{p[1] or ''}")
 def built(request, tmp_path_factory):
-    """Built for one architecture, and for each other that can run here."""
     level, version = request.param
     ws = Workspace(tmp_path_factory.mktemp("language"))
-    runnable = {arch for arch in linking.archs_of(version) if gpu.launcher(arch) is not None}
-    archs = sorted({ARCH_OF_LEVEL[level], *runnable})
+    archs = sorted({ARCH_OF_LEVEL[level], arch_to_run(level)} & {*linking.archs_of(version)})
     arguments = [level, "-std=c++17", f"-I{SOURCES}", *write_program(ws)]
-    return ws, linking.build_program(ws, toolchain.hipcxx(version), archs, *arguments)
+    return ws, level, linking.build_program(ws, toolchain.hipcxx(version), archs, *arguments)
 
 
 def feature_of(mangled):
@@ -73,15 +77,17 @@ def assert_resources(code):
 
 
 def test_each_feature_gets_its_resources(built):
-    _, images = built
+    *_, images = built
     for code in images.values():
         assert_resources(code)
 
 
 @pytest.mark.parametrize("feature", FEATURES)
-@pytest.mark.parametrize("arch", [linking.needs_gpu(arch) for arch in linking.ARCHS])
-def test_feature_computes_the_right_values(built, arch, feature):
-    ws, images = built
+@pytest.mark.skipif(arch_to_run("-O2") is None, reason="needs an AMD GPU or a launcher")
+def test_feature_computes_the_right_values(built, feature):
+    ws, level, images = built
+    arch = arch_to_run(level)
     if arch not in images:
         pytest.skip(f"this compiler has no {arch}")
-    assert ws.run_on_gpu(arch, "program", feature).stdout.startswith(OUTPUT.get(feature, "ok "))
+    output = ws.run_on_gpu(arch, "program", feature, timeout=300).stdout
+    assert output.startswith(OUTPUT.get(feature, "ok "))

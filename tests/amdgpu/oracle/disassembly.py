@@ -1,6 +1,7 @@
 """The functions of a code object, as llvm-objdump prints them."""
 
 import bisect
+import functools
 import re
 import struct
 import subprocess
@@ -21,7 +22,7 @@ class Instruction:
     opcode: str
     text: str  # Operands and modifiers.
 
-    @property
+    @functools.cached_property
     def operands(self):
         return [operand.split(" ")[0] for operand in self.text.split(", ")]
 
@@ -33,6 +34,7 @@ class Function:
     instructions: list
 
 
+@functools.cache
 def registers(text):
     """Every register that the text names: ("s", 4) and ("s", 5) for s[4:5]."""
     return [

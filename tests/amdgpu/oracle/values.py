@@ -44,12 +44,31 @@ def only(values):
     return next(iter(values)) if len(values) == 1 else None
 
 
+def join_values(first, second):
+    """Of several values only addresses are of use: they are the targets that a call may have."""
+    if isinstance(first, dict) or isinstance(second, dict):
+        return (
+            join(*(lanes if lanes is not UNKNOWN else {} for lanes in (first, second))) or UNKNOWN
+        )
+    return frozenset(v if v and v.base in ("image", "caller") else None for v in first | second)
+
+
 def join(first, second):
-    return {p: first.get(p, UNKNOWN) | second.get(p, UNKNOWN) for p in first.keys() | second.keys()}
+    joined = {}
+    for place in first.keys() | second.keys():
+        one, other = first.get(place, UNKNOWN), second.get(place, UNKNOWN)
+        values = one if one is other or one == other else join_values(one, other)
+        if values != UNKNOWN:
+            joined[place] = values
+    return joined
 
 
 class Machine:
-    """Steps through instructions. `state` maps places to values; `facts` collects what is seen."""
+    """Steps through instructions, and collects in `facts` what it sees.
+
+    `state` maps a scalar register to its values, and the name of a vector register, or a stack
+    slot, to such a map of its lanes.
+    """
 
     def __init__(self, state, got, stack_scale):
         self.state = dict(state)
@@ -134,13 +153,15 @@ class Machine:
 
     def move_lane(self, opcode, target, source, lane):
         if opcode.startswith("v_writelane"):
-            self.state[target, lane] = self.read(source)
+            self.state[target] = {**self.state.get(target, {}), lane: self.read(source)}
         else:
-            self.write(target, self.state.get((source, lane), UNKNOWN))
+            self.write(target, self.state.get(source, {}).get(lane, UNKNOWN))
 
     def copy_lanes(self, target, source):
-        lanes = {(target, p[1]): v for p, v in self.state.items() if p[0] == source}
-        self.state = {p: v for p, v in self.state.items() if p[0] != target} | lanes
+        if source in self.state:
+            self.state[target] = self.state[source]
+        else:
+            self.state.pop(target, None)
 
     def load_from_got(self, target, base):
         slot = only(self.read(base))
