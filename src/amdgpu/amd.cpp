@@ -4,7 +4,7 @@
 #include "amdgpu/clang.h"
 #include "amdgpu/code_generation.h"
 #include "amdgpu/containers.h"
-#include "amdgpu/images.h"
+#include "amdgpu/inspection.h"
 #include "amdgpu/object.h"
 #include "amdgpu/steps.h"
 #include "amdgpu/target.h"

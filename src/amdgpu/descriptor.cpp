@@ -68,6 +68,10 @@ unsigned Descriptor::waveSize() const {
   return bitsOf(fields_.kernel_code_properties, mask) != 0 ? 32 : 64;
 }
 
+bool Descriptor::usesWgpMode() const {
+  return bitsOf(fields_.compute_pgm_rsrc1, hsa::COMPUTE_PGM_RSRC1_GFX10_PLUS_WGP_MODE) != 0;
+}
+
 unsigned Descriptor::vectorGranule(const Processor& processor) const {
   return processor.agprs == Agprs::SharedFile || waveSize() == 32 ? 8 : 4;
 }
@@ -92,9 +96,7 @@ Registers Descriptor::initialRegisters(const Processor& processor) const {
 }
 
 uint64_t Descriptor::vectorRegisterBudget(const Processor& processor, uint64_t threads) const {
-  const bool halfOfWgp =
-      processor.generation >= 10 &&
-      bitsOf(fields_.compute_pgm_rsrc1, hsa::COMPUTE_PGM_RSRC1_GFX10_PLUS_WGP_MODE) == 0;
+  const bool halfOfWgp = processor.generation >= 10 && !usesWgpMode();
   const uint64_t wavesPerSimd =
       llvm::divideCeil(std::max<uint64_t>(threads, 1), waveSize() * (halfOfWgp ? 2 : 4));
   const unsigned width = waveSize() > processor.defaultWaveSize() ? 2 : 1;

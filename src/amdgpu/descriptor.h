@@ -31,6 +31,7 @@ class Descriptor {
 
   std::string_view bytes() const;
   unsigned waveSize() const;
+  bool usesWgpMode() const;
   uint32_t lds() const { return fields_.group_segment_fixed_size; }
   uint32_t stack() const { return fields_.private_segment_fixed_size; }
   uint64_t vectorRegisters(const Processor& processor) const;

@@ -58,10 +58,10 @@ void packValue(llvm::msgpack::Writer& writer, const llvm::json::Value& value) {
   }
 }
 
-std::optional<llvm::StringRef> metadataIn(llvm::StringRef notes, const std::string& subject) {
+std::vector<llvm::StringRef> metadataIn(llvm::StringRef notes, const std::string& subject) {
   llvm::DataExtractor data(notes, true, 8);
   llvm::DataExtractor::Cursor at(0);
-  std::optional<llvm::StringRef> found;
+  std::vector<llvm::StringRef> found;
   while (at && at.tell() < notes.size()) {
     const uint32_t ownerSize = data.getU32(at);
     const uint32_t size = data.getU32(at);
@@ -69,7 +69,7 @@ std::optional<llvm::StringRef> metadataIn(llvm::StringRef notes, const std::stri
     const llvm::StringRef owner = data.getBytes(at, llvm::alignTo(ownerSize, 4));
     const llvm::StringRef contents = data.getBytes(at, llvm::alignTo(size, 4));
     if (type == llvm::ELF::NT_AMDGPU_METADATA && owner.starts_with(kNoteOwner))
-      found = contents.take_front(size);
+      found.push_back(contents.take_front(size));
   }
   check(at.takeError(), subject);
   return found;
@@ -77,16 +77,24 @@ std::optional<llvm::StringRef> metadataIn(llvm::StringRef notes, const std::stri
 
 }  // namespace
 
-llvm::json::Object readMetadata(const Object& object) {
+std::vector<llvm::json::Object> readMetadataNotes(const Object& object) {
   constexpr unsigned kDeepest = 16;
   const std::string subject = object.name + ": damaged metadata";
-  const Section* notes = object.findSection(".note");
-  const auto packed = notes == nullptr ? std::nullopt : metadataIn(notes->bytes, subject);
-  if (!packed) return {};
-  llvm::msgpack::Reader reader(*packed);
-  llvm::json::Value metadata = unpackValue(reader, subject, kDeepest);
-  if (metadata.getAsObject() == nullptr) fail("{}: it is not a map", subject);
-  return std::move(*metadata.getAsObject());
+  const Section* section = object.findSection(".note");
+  if (section == nullptr) return {};
+  std::vector<llvm::json::Object> notes;
+  for (const llvm::StringRef packed : metadataIn(section->bytes, subject)) {
+    llvm::msgpack::Reader reader(packed);
+    llvm::json::Value metadata = unpackValue(reader, subject, kDeepest);
+    if (metadata.getAsObject() == nullptr) fail("{}: it is not a map", subject);
+    notes.push_back(std::move(*metadata.getAsObject()));
+  }
+  return notes;
+}
+
+llvm::json::Object readMetadata(const Object& object) {
+  std::vector<llvm::json::Object> notes = readMetadataNotes(object);
+  return notes.empty() ? llvm::json::Object() : std::move(notes.back());
 }
 
 std::string encodeMetadataNote(const llvm::json::Value& metadata) {

@@ -26,6 +26,9 @@ class ObjectReader {
     for (const Header& header : headers_) readSection(header);
     for (const Header& header : headers_)
       if (header.sh_type == llvm::ELF::SHT_SYMTAB) readSymbols(header);
+    for (const Header& header : headers_)
+      if (header.sh_type == llvm::ELF::SHT_DYNSYM && object_.symbols.empty()) readSymbols(header);
+    if (file_.getHeader().e_type != llvm::ELF::ET_REL) return;
     for (const Header& header : headers_) {
       if (header.sh_type == llvm::ELF::SHT_RELA) readRelocations(header);
       if (header.sh_type == llvm::ELF::SHT_GROUP) readGroup(header);
@@ -70,6 +73,7 @@ class ObjectReader {
                     .isHidden = entry.getVisibility() == llvm::ELF::STV_HIDDEN,
                     .isFunction = entry.getType() == llvm::ELF::STT_FUNC};
       require(symbol.section < object_.sections.size(), "a symbol is in no section");
+      symbol.value -= headers_[symbol.section].sh_addr;
       symbol.place = symbol.section != 0                           ? Symbol::Place::Section
                      : entry.isUndefined()                         ? Symbol::Place::Undefined
                      : entry.st_shndx == llvm::ELF::SHN_AMDGPU_LDS ? Symbol::Place::Lds

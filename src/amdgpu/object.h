@@ -32,7 +32,7 @@ struct Symbol {
   std::string_view name;
   Place place = Place::Undefined;
   uint32_t section = 0;
-  uint64_t value = 0;
+  uint64_t value = 0;  // From the start of its section, if it has one.
   uint64_t size = 0;
   bool isLocal = false;
   bool isWeak = false;
@@ -63,7 +63,8 @@ struct Object {
 // ET_REL, ET_DYN and so on, or 0 if the bytes are not an AMDGPU ELF.
 unsigned deviceElfType(std::string_view bytes);
 
-// Without its summary. Throws, with `name`, if it is damaged.
+// Without its summary. It may be a linked image, whose relocations are not read. Throws, with
+// `name`, if it is damaged.
 Object readElfObject(const std::string& name, std::string_view bytes);
 
 // With its summary. Also throws if it has code and no summary.

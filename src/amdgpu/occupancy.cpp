@@ -25,7 +25,7 @@ unsigned wavesByVgprs(const Processor& processor, const Demand& demand) {
   return processor.vgprsPerSimd / llvm::alignTo(demand.vgprs * widening, processor.vgprsPerBlock);
 }
 
-unsigned wavesBySgprs(const Processor& processor, unsigned sgprs) {
+unsigned wavesBySgprs(const Processor& processor, uint64_t sgprs) {
   if (processor.generation > 9 || sgprs <= 80) return processor.wavesPerSimd;
   if (sgprs <= 88) return 9;
   return sgprs <= 100 ? 8 : 7;

@@ -7,8 +7,8 @@
 namespace fatlink::amdgpu {
 
 struct Demand {
-  unsigned vgprs = 0;  // As the descriptor asks, which may be more than the code uses.
-  unsigned sgprs = 0;
+  uint64_t vgprs = 0;  // As the descriptor asks, which may be more than the code uses.
+  uint64_t sgprs = 0;
   uint64_t lds = 0;
   unsigned waveSize = 0;
   bool pairsComputeUnits = false;  // It runs in workgroup processor mode.

@@ -5,7 +5,7 @@
 #include "nvidia/archs.h"
 #include "nvidia/elf.h"
 #include "nvidia/fat_binary.h"
-#include "nvidia/images.h"
+#include "nvidia/inspection.h"
 #include "nvidia/plan.h"
 #include "nvidia/steps.h"
 #include "nvidia/words.h"

@@ -44,6 +44,21 @@ def test_figures_of_fatlink_output_agree_with_llvm_readelf(ws, library_for):
     assert_agrees_with_readelf(ws, library_for("gfx942").image, METADATA)
 
 
+def test_a_stripped_image_has_the_same_figures(ws, library_for):
+    image = library_for("gfx942").image
+    ws.run(toolchain.llvm_tool("llvm-strip"), "--keep-section=.fatlink.link", image, "-o", "a.elf")
+    assert inspection.kernels(ws, "a.elf") == inspection.kernels(ws, image)
+
+
+def test_an_image_with_a_note_for_each_object_shows_every_kernel(ws):
+    flags = [*HIP, *BARE, "--offload-arch=gfx942", "-fgpu-rdc", "-Xclang", "-emit-obj"]
+    for name in "ab":
+        ws.write(f"{name}.cu", f'extern "C" __attribute__((global)) void {name}() {{}}')
+        ws.run(toolchain.hipcxx(), *flags, "-c", f"{name}.cu", "-o", f"{name}.o")
+    ws.run(toolchain.llvm_tool("ld.lld"), "-shared", "a.o", "b.o", "-o", "both.elf")
+    assert set(inspection.kernels(ws, "both.elf")) == {"a", "b"}
+
+
 def occupancy_source():
     """Kernels on both sides of the steps in each limit."""
     cases = [(256, vgpr, 0, 0) for vgpr in (0, 23, 24, 47, 48, 63, 64, 84, 95, 96, 128, 170, 255)]

@@ -1,4 +1,4 @@
-#include "nvidia/images.h"
+#include "nvidia/inspection.h"
 
 #include <cstdlib>
 #include <cstring>
