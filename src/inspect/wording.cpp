@@ -15,12 +15,11 @@ std::string describeStack(const Function& function, const Kernel& kernel,
   return format("a frame of {} bytes in {}", function.own.stack, where);
 }
 
-std::string describeLargestVariable(const Image& image, const Explanation& explanation,
-                                    const std::string& where) {
+std::string describeLargestVariable(const Image& image, const Explanation& explanation) {
   const auto sizeOf = [&](const SharedUse& use) { return image.variables[use.variable].size; };
   const SharedVariable& variable =
       image.variables[std::ranges::max_element(explanation.sharedMap, {}, sizeOf)->variable];
-  return format("{} bytes for {} in {}", variable.size, variable.name, where);
+  return format("{} bytes for {}", variable.size, variable.name);
 }
 
 }  // namespace
@@ -35,11 +34,13 @@ std::string describeChain(const Image& image, const Chain& chain) {
 std::string describeCause(const Image& image, const Kernel& kernel, const Explanation& explanation,
                           const Cause& cause) {
   const Function& function = image.functions[cause.function];
-  std::string where = cause.function == kernel.function ? "the kernel itself" : function.name;
-  if (cause.chain.size() > 1) where += ", through " + describeChain(image, cause.chain);
+  const std::string way =
+      cause.chain.size() > 1 ? ", through " + describeChain(image, cause.chain) : "";
+  const std::string where =
+      (cause.function == kernel.function ? "the kernel itself" : function.name) + way;
   const auto member = cause.figure->member;
   if (member == &Usage::stack) return describeStack(function, kernel, explanation, where);
-  if (member == &Usage::sharedMemory) return describeLargestVariable(image, explanation, where);
+  if (member == &Usage::sharedMemory) return describeLargestVariable(image, explanation) + way;
   return format("{}{} in {}", cause.value, member == &Usage::codeSize ? " bytes" : "", where);
 }
 
