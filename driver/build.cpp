@@ -29,7 +29,6 @@ Options buildInputOptions() {
           {"-j", "N", "run N steps at once; default make's jobserver, else one per processor"}};
 }
 
-Options pchOptions() { return {{"--no-pch", "", "use no precompiled header"}}; }
 Options compressOptions() { return {{"--compress", "", "compress the fat binary"}}; }
 
 void checkBuildInputs(const Arguments& arguments) {
@@ -121,7 +120,6 @@ Library libraryWithoutInputs(const Arguments& arguments, const ArchList& targets
                   .compiler = toolchain.compiler,
                   .roots = {folder},
                   .unitArguments = arguments.forward(codeOptions() + unitOptions()),
-                  .compileArguments = arguments.forward(pchOptions()),
                   .linkArguments = arguments.forward(codeOptions() + budgetOptions()),
                   .bundleArguments = arguments.forward(compressOptions())};
   for (const std::string& root : arguments.values("--root"))
@@ -192,7 +190,7 @@ DriverCommand buildCommand() {
           "--arch=LIST [options] [compiler flags] SOURCE|OBJECT|ARCHIVE... -o HOST.o",
           "run every step, from sources to one object that a C++ program links",
           archOptions() + output + buildInputOptions() + codeOptions() + compressOptions() +
-              pchOptions() + budgetOptions() + depfileOptions() + unitOptions() + sessionOptions(),
+              budgetOptions() + depfileOptions() + unitOptions() + sessionOptions(),
           OtherFlags::GoToCompiler,
           runBuild};
 }

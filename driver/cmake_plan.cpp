@@ -105,7 +105,7 @@ void planSteps(const Arguments& arguments, const Strings& archs, const Toolchain
   printVariable("flags_options", {write("flags", {"--step=flags"})});
   printVariable("host_options", {write("host", {"--step=host", "--arch=" + join(archs, ",")})});
 
-  append(session, arguments.forward({{"--no-pch"}, {"--manifest", "FILE"}}));
+  append(session, arguments.forward({{"--manifest", "FILE"}}));
   Strings names;
   Strings files;
   for (const std::string& arch : archs) {
@@ -128,7 +128,7 @@ int runCMakeArchs(const Strings& words) {
 int runCMakePlan(const Strings& words) {
   const Options own{
       {"--folder", "DIR"},     {"--work-dir", "DIR"}, {"--sources", "FILE"}, {"--manifest", "FILE"},
-      {"--source-dir", "DIR"}, {"--batch-size", "N"}, {"--no-pch"}};
+      {"--source-dir", "DIR"}, {"--batch-size", "N"}};
   const Arguments arguments(
       words,
       own + archOptions() + budgetOptions() + codeOptions() + unitOptions() + sessionOptions(),

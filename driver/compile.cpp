@@ -66,8 +66,7 @@ DriverCommand compileCommand() {
   const Options own{
       {"--emit", "KIND", "object (the default), ir (LLVM IR or PTX) or asm"},
       {"--guard", "EXPR", "an #if expression; where it is false, write an empty stand-in"},
-      {"--manifest", "FILE", "the manifest that the guard comes from"},
-      {"--no-pch", "", "use no precompiled header"}};
+      {"--manifest", "FILE", "the manifest that the guard comes from"}};
   return {"compile",
           "--arch=ARCH [options] [compiler flags] SOURCE -o OBJECT",
           "compile one source's device code for one architecture",

@@ -9,8 +9,8 @@ int runHost(const Arguments& arguments) {
   const ArchList targets = archsFrom(arguments);
   const Unit unit = unitFrom(arguments);
   produce(arguments, [&](const std::string& output) {
-    Strings dependencies =
-        targets.vendor->host(sessionFrom(arguments), {unit, targets.archs, output});
+    Strings dependencies = targets.vendor->host(
+        sessionFrom(arguments), {unit, targets.archs, output, !arguments.has("--no-pch")});
     dependencies.push_back(executablePath());
     return dependencies;
   });

@@ -60,6 +60,7 @@ Options codeOptions() {
 
 Options unitOptions() {
   return {{"--launcher", "WORD", "put before the compiler, such as ccache; repeat for more words"},
+          {"--no-pch", "", "use no precompiled header"},
           {"--library-name", "NAME", "keeps apart two libraries that compile one source alike"},
           {"--root", "DIR", "a folder whose location must not affect the output; may repeat"}};
 }

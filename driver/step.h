@@ -13,7 +13,7 @@ Options sessionOptions();  // --compiler, --dry-run, -v, --keep-temps
 Options outputOptions();   // -o, --keep-unchanged, --work-dir
 Options archOptions();     // --arch
 Options codeOptions();     // --max-threads, --lto, --wrapper-kernels
-Options unitOptions();     // --launcher, and what goes into a unit's id
+Options unitOptions();     // --launcher, --no-pch, and what goes into a unit's id
 Options depfileOptions();  // -MD and its kin, and the flags that only tell editors the language
 
 Session sessionFrom(const Arguments& arguments);

@@ -43,6 +43,7 @@ struct HostJob {
   Unit unit;
   Strings archs;
   std::string output;
+  bool precompile = true;
 };
 
 struct LinkJob {

@@ -45,7 +45,7 @@ class ClangCompile {
     const bool incremental = job_.emit == Emit::Object && !session_.workDir.empty() &&
                              session_.launcher.empty() && !session_.dryRun;
     if (incremental && job_.precompile)
-      header_ = precompiledHeaderFor(session_, toolchain_, shared_, job_.unit.source);
+      header_ = precompiledHeaderFor(session_, toolchain_, {job_.unit.source, shared_, shared_});
     if (incremental && !plugin_.empty())
       compileUnlessKnown(words);
     else
@@ -126,9 +126,7 @@ class ClangCompile {
 
   Strings dependencies() const {
     Strings files{job_.unit.source};
-    append(files, parseDepfile(readFile(temp_.file("unit.d"))));
-    std::erase(files, header_.file);
-    append(files, header_.dependencies);
+    append(files, header_.sourceFiles(parseDepfile(readFile(temp_.file("unit.d")))));
     append(files, installation_.deviceLibraries);
     append(files, toolchain_.files());
     return files;

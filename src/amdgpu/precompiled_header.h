@@ -11,11 +11,20 @@ namespace fatlink::amdgpu {
 struct PrecompiledHeader {
   Strings flags;  // For the compile. Empty if the source is to do without.
   Strings dependencies;
-  std::string file;
+  Strings files;  // Itself, and the one that it is chained onto.
+
+  // What a compile with it depends on, given the files that the compiler listed.
+  Strings sourceFiles(Strings listed) const;
 };
 
-// Finds or builds one in the session's work folder. `command` is the source's deviceCommand().
+struct PrecompileRequest {
+  std::string source;
+  Strings command;        // The deviceCommand() or hostCommand() of the half that is compiled.
+  Strings deviceCommand;  // For either half.
+};
+
+// Finds or builds one in the session's work folder.
 PrecompiledHeader precompiledHeaderFor(const Session& session, const Toolchain& toolchain,
-                                       const Strings& command, const std::string& source);
+                                       const PrecompileRequest& request);
 
 }  // namespace fatlink::amdgpu

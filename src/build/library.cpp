@@ -51,7 +51,6 @@ Task compileTask(const Library& library, const CompileUnit& unit, const std::str
   task.arguments.push_back("--arch=" + arch);
   if (!unit.guard.empty())
     append(task.arguments, {"--guard=" + unit.guard, "--manifest=" + library.manifest});
-  append(task.arguments, library.compileArguments);
   addUnit(task, library, unit);
   return task;
 }

@@ -23,7 +23,6 @@ struct Library {
 
   // Arguments for the steps, each spelled as they take it.
   Strings unitArguments;  // For both halves of a source.
-  Strings compileArguments;
   Strings linkArguments;
   Strings bundleArguments;
 };

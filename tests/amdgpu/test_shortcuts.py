@@ -39,7 +39,7 @@ def build(ws, hipcxx):
     return run
 
 
-@pytest.mark.parametrize("debug", ["-g0", "-g"])
+@pytest.mark.parametrize("debug", ["-g0", "-gline-tables-only"])
 def test_second_source_uses_a_precompiled_header_and_gives_the_same_object(ws, build, debug):
     write_sources(ws)
     assert "-include-pch" not in build("a", debug, "--work-dir=work")[1]
@@ -62,7 +62,8 @@ def test_edited_header_is_precompiled_again(ws, build):
 @pytest.mark.parametrize(
     ("flag", "addition"),
     [
-        ("-g", ""),
+        ("-g", "namespace n { int f(); } using n::f;"),
+        ("-gline-tables-only", ""),
         ("-g0", "__device__ const char* origin = __BASE_FILE__;"),
         ("-g0", "__device__ const char* origin() { return __builtin_FILE(); }"),
     ],

@@ -1,0 +1,44 @@
+"""With the real HIP headers, a precompiled header changes neither half of a source."""
+
+import pytest
+
+# Each source declares a better overload than the header's, after it.
+LATE_OVERLOAD = """
+    struct Tag {};
+    __device__ inline int pick(Tag, long) { return 1; }
+    template <class T> __device__ int late(T tag) { return pick(tag, 0); }
+    __device__ inline int value() { return late(Tag()); }
+    template <class T> __global__ void step() {}
+    inline void prepare() { step<int><<<1, 1>>>(); }
+    """
+SET_BY_THE_HEADER = """
+    struct Tag {};
+    static __constant__ int setting;
+    __device__ inline int value() { return setting; }
+    static inline void prepare() { (void)hipMemcpyToSymbol(setting, "abc", 4); }
+    """
+SOURCE = """
+    #include "unguarded.h"
+    __device__ inline int pick(Tag, int) { return 2; }
+    __global__ void kernel(int* out) { *out = value(); }
+    void run() { prepare(); }
+    """
+
+
+@pytest.mark.parametrize("step", ["compile", "host"])
+@pytest.mark.parametrize(
+    ("header", "is_precompiled"),
+    [(LATE_OVERLOAD, True), (SET_BY_THE_HEADER, False)],
+    ids=["late overload", "variable set by the header"],
+)
+def test_same_object_with_and_without(ws, step, header, is_precompiled):
+    ws.write("unguarded.h", "#include <hip/hip_runtime.h>\n" + header)
+    for name in "ab":
+        ws.write(f"{name}.cu", SOURCE)
+    command = [step, "--arch=gfx942", "-O2", "-v", "--work-dir=work"]
+    ws.fatlink(*command, "a.cu", "-o", "without.o")
+    ws.fatlink(*command, "b.cu", "-o", "b.o")
+    last_command = ws.fatlink(*command, "a.cu", "-o", "with.o").stderr.splitlines()[-1]
+    assert "-include-pch" in last_command
+    assert ("-preamble-bytes=0," not in last_command) == is_precompiled
+    assert (ws / "with.o").read_bytes() == (ws / "without.o").read_bytes()
