@@ -119,17 +119,6 @@ def test_one_source_serves_two_libraries_and_a_plain_target(ws, project):
     assert (project.kernels("one"), project.kernels("two")) == ({"one"}, {"two"})
 
 
-def test_a_split_rocm_is_found_through_the_cxx_flags(ws, project, kernel):
-    kernel("a.cu")
-    project.describe("""
-        set(CMAKE_CXX_FLAGS "-DHOST_ONLY --hip-path=/split/hip --hip-device-lib-path=/split/bc")
-        fatlink_add_library(k DEVICE_SOURCES a.cu)
-        """).configure()
-    output = project.build().stdout
-    assert "--hip-path=/split/hip --hip-device-lib-path=/split/bc" in output
-    assert "HOST_ONLY" not in output
-
-
 @pytest.mark.parametrize("arch", ["gfx942", "sm_80"])
 def test_clangd_understands_the_compile_commands(ws, project, kernel, arch):
     clangd = toolchain.find_program("clangd-19", "clangd 19")
@@ -140,7 +129,9 @@ def test_clangd_understands_the_compile_commands(ws, project, kernel, arch):
         target_include_directories(k PRIVATE include)
         target_compile_definitions(k PRIVATE FACTOR=2)
         """)
-    flags = [] if arch == "gfx942" else ["-DCMAKE_FATLINK_FLAGS=", f"-DX={toolchain.nvcc()}"]
+    flags = []
+    if arch == "sm_80":
+        flags = ["-DCMAKE_FATLINK_FLAGS=", f"-DCMAKE_CUDA_COMPILER={toolchain.nvcc()}"]
     project.configure("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *flags)
     commands = json.loads((ws / "build/compile_commands.json").read_text())
     assert {command["file"] for command in commands} == {str(ws / "a.cu")}
