@@ -83,12 +83,11 @@ def spec(ws):
     ws.write("sizes.py", "SIZES = [1, 2]")
 
 
-def test_a_new_axis_value_compiles_only_its_kernel_and_the_tables(ws, each_generator, spec):
-    each_generator.make(
-        "fatlink_add_library(k SPEC spec.py BATCH_SIZE 1)", "-DCMAKE_FATLINK_FLAGS="
-    )
+def test_a_new_axis_value_compiles_only_its_kernel_and_the_tables(ws, project, spec):
+    project.generator = "Unix Makefiles"  # Which rebuilds a whole target on less cause than Ninja.
+    project.make("fatlink_add_library(k SPEC spec.py BATCH_SIZE 1)", "-DCMAKE_FATLINK_FLAGS=")
     ws.write("sizes.py", "SIZES = [1, 2, 3]")
-    compiles = [step for step in each_generator.steps() if step.endswith(".cu")]
+    compiles = [step for step in project.steps() if step.endswith(".cu")]
     assert compiles == ["gfx942 demo_tables.cu", "gfx942 f_3.cu", "host demo_tables.cu"]
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support import toolchain
+
 
 @pytest.fixture
 def libraries(ws, kernel):
@@ -58,3 +60,13 @@ def test_a_normal_build_writes_no_listing_and_the_report_covers_each_library(
     assert "guarded" in (ws / "build/device_report.html").read_text()
     assert "other.fatbin" in (ws / "build/device_report.html").read_text()
     assert "k.fatbin" not in (ws / "build/other_device_report.html").read_text()
+
+
+def test_nvidia_listings_are_ptx_and_sass(ws, project, kernel):
+    toolchain.nvcc()
+    kernel("a.cu")
+    project.describe("fatlink_add_library(k SOURCES a.cu ARCHS 8.0+PTX LTO)")
+    project.configure("-DCMAKE_FATLINK_FLAGS=")
+    project.build("device_ir", "device_asm")
+    assert ".entry a(" in (ws / "build/device_ir/k/sm_80+ptx/a.ptx").read_text()
+    assert "EXIT" in (ws / "build/device_asm/k/sm_80+ptx/a.sass").read_text()

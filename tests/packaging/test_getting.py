@@ -38,7 +38,7 @@ def test_fetch_content_builds_the_driver_once(
         f"-DFATLINK_URL=file://{repository}",
         f"-DFATLINK_DRIVER_OPTIONS={';'.join(driver_options)}",
     ]
-    assert BUILDING in build_example(examples / "fetch_content", *options)
+    assert BUILDING in build_example(examples / "fetch_content", *options, arch="sm_80")
     assert BUILDING not in ws.run("cmake", "build").stdout
     assert "Building" not in ws.run("cmake", "--build", "build").stdout
 
@@ -50,7 +50,7 @@ def test_add_subdirectory_serves_find_package_too(
     shutil.copytree(repository, source / "third_party/fatlink")
     with (source / "CMakeLists.txt").open("a") as file:
         file.write("find_package(fatlink 0.1 REQUIRED)\n")
-    build_example(source, f"-DFATLINK_DRIVER_OPTIONS={';'.join(driver_options)}")
+    build_example(source, f"-DFATLINK_DRIVER_OPTIONS={';'.join(driver_options)}", arch="sm_80")
 
 
 def test_a_driver_that_cannot_be_built_names_what_it_needs(ws, examples, repository):

@@ -11,6 +11,8 @@ from support import gpu, toolchain
 @pytest.mark.parametrize("arch", ["gfx942", "sm_90"])
 def test_the_tutorial_does_what_it_says(ws, arch):
     toolchain.hipcxx() if gpu.is_amd(arch) else toolchain.nvcc()
+    if not gpu.is_amd(arch) and gpu.launcher(arch) is None:
+        pytest.skip(f"needs an {arch} GPU")
     text = (toolchain.ROOT / "docs/tutorial.md").read_text()
     for name, code in re.findall(r"^`([\w.]+)` (?:.+\n)+\n```(?!sh)\S+\n((?s:.*?))```", text, re.M):
         ws.write(name, code)
