@@ -109,6 +109,12 @@ void checkSources(const Library& library, const std::string& output) {
   }
 }
 
+std::string hashOfVariables(Strings names) {
+  append(names, {"CPATH", "CPLUS_INCLUDE_PATH", "SOURCE_DATE_EPOCH"});
+  for (std::string& name : names) name = environmentVariable(name.c_str());
+  return hashOf(names);
+}
+
 Library libraryWithoutInputs(const Arguments& arguments, const ArchList& targets,
                              const std::string& folder) {
   Session session = sessionFrom(arguments);
@@ -119,6 +125,7 @@ Library libraryWithoutInputs(const Arguments& arguments, const ArchList& targets
                   .archs = targets.archs,
                   .compiler = toolchain.compiler,
                   .roots = {folder},
+                  .environment = hashOfVariables(toolchain.variables),
                   .unitArguments = arguments.forward(codeOptions() + unitOptions()),
                   .linkArguments = arguments.forward(codeOptions() + budgetOptions()),
                   .bundleArguments = arguments.forward(compressOptions())};
@@ -139,10 +146,10 @@ Strings displayArguments(const Arguments& arguments) {
   return words;
 }
 
-void runBuildTasks(std::vector<Task> tasks, const Arguments& arguments, const std::string& folder) {
-  putSlowestFirst(tasks, readTimings(folder));
-  const Strings failed =
-      runTasks(tasks, arguments.number("-j", 1, kMaxChildren), displayArguments(arguments));
+void runBuildTasks(std::vector<Task> tasks, const Arguments& arguments, const Library& library) {
+  putSlowestFirst(tasks, readTimings(library.folder));
+  const Strings failed = runTasks(tasks, arguments.number("-j", 1, kMaxChildren),
+                                  displayArguments(arguments), stampsFor(library));
   if (!failed.empty())
     fail("cannot build {}\n  failed: {}", arguments.value("-o"), join(failed, "\n  failed: "));
 }
@@ -160,7 +167,7 @@ Strings buildIn(const std::string& folder, const Arguments& arguments, const std
     for (const Task& task : tasks) std::puts(spell(commandOf(task, {})).c_str());
     return {};
   }
-  runBuildTasks(tasks, arguments, folder);
+  runBuildTasks(tasks, arguments, library);
   copyFile(tasks.back().output, output);
   if (wantsDepfile(arguments)) append(dependencies, sourceFilesOf(tasks, folder));
   return dependencies;

@@ -8,6 +8,7 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/freshness.h"
+#include "support/source_stamps.h"
 
 namespace fatlink {
 namespace {
@@ -72,9 +73,10 @@ Verdict judgeGuard(const Session& session, const Vendor& vendor, const CompileJo
   const std::string& folder =
       session.workDir.empty() ? temp.emplace(false).path() : session.workDir;
   const std::string verdicts = format("{}/guards-{}", folder, hashOf(key));
-  Strings dependencies = derive(verdicts, [&](const std::string& output) {
+  const auto probe = [&](const std::string& output) {
     return runProbe(session, vendor, job, places, output);
-  });
+  };
+  Strings dependencies = derive(verdicts, probe, SourceStamps({}, job.unit.flags));
   return {contains(split(readFile(verdicts), "\n"), markerOf(guard)), std::move(dependencies)};
 }
 

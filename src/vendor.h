@@ -77,6 +77,7 @@ struct ToolchainInfo {
   Strings unitFlags;           // Must be among the flags of every compile and host step.
   Strings includeDirectories;  // Where a plain C++ compiler finds the runtime's headers.
   Strings hostDefinitions;     // What it must define to read them.
+  Strings variables;           // Those of the environment that can change what the tools make.
   std::string irExtension = ".ll";
   std::string assemblyExtension = ".s";
 };

@@ -82,7 +82,9 @@ class Amd : public Vendor {
             .runtimeLibraries = {hipRuntimeLibrary(includes)},
             .editorFlags = {"-x", "hip"},
             .includeDirectories = includes,
-            .hostDefinitions = {"__HIP_PLATFORM_AMD__"}};
+            .hostDefinitions = {"__HIP_PLATFORM_AMD__"},
+            .variables = {"ROCM_PATH", "HIP_PATH", "HIP_DEVICE_LIB_PATH", "CCC_OVERRIDE_OPTIONS",
+                          "COMPRESSED_BUNDLE_FORMAT_VERSION"}};
   }
 
   Strings compile(const Session& session, const CompileJob& job) const override {

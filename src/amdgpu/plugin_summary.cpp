@@ -1,13 +1,12 @@
 // Reads the summary that fatlink's plugin writes.
 #include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/StringSwitch.h>
-#include <llvm/Support/JSON.h>
 #include <llvm/Support/xxhash.h>
 
 #include "amdgpu/object.h"
 #include "amdgpu/target.h"
-#include "support/expected.h"
 #include "support/files.h"
+#include "support/json.h"
 
 namespace fatlink::amdgpu {
 namespace {
@@ -42,8 +41,7 @@ class SummaryReader {
     for (bool first = true; first || !text.empty(); first = false) {
       llvm::StringRef line;
       std::tie(line, text) = text.split('\n');
-      const llvm::json::Value value =
-          unwrap(llvm::json::parse(line), object_.name + ": damaged summary");
+      const llvm::json::Value value = parseJson(line, object_.name + ": damaged summary");
       record_ = value.getAsObject();
       if (record_ == nullptr) damaged("record");
       if (first)

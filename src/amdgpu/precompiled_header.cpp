@@ -17,6 +17,7 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/freshness.h"
+#include "support/source_stamps.h"
 
 namespace fatlink::amdgpu {
 namespace {
@@ -76,12 +77,13 @@ class SharedPreamble {
   PrecompiledHeader header(const Toolchain& toolchain, const PrecompiledHeader& base) const {
     const std::string file = stem_ + ".pch";
     PrecompiledHeader header = base;
-    header.dependencies = derive(file, [&](const std::string& output) {
+    const auto make = [&](const std::string& output) {
       Strings files = build(output, base);
       append(files, base.files);
       append(files, toolchain.files());
       return files;
-    });
+    };
+    header.dependencies = derive(file, make, SourceStamps({request_.source}, request_.command));
     if (MappedFile(file).bytes().empty()) return base;
     header.files.push_back(file);
     header.flags = {"-Xclang", "-include-pch", "-Xclang",

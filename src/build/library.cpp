@@ -29,7 +29,8 @@ Task newTask(const Library& library, const std::string& step, const std::string&
           .arguments = {step, "-o", path, "--keep-unchanged", "--work-dir=" + library.folder,
                         "--compiler=" + library.compiler},
           .inputs = {executablePath(), library.compiler},
-          .output = path};
+          .output = path,
+          .environment = library.environment};
 }
 
 void addInputs(Task& task, const Strings& files) {
@@ -106,6 +107,12 @@ std::vector<Task> tasksOf(const Library& library) {
   const std::string fatBinary = add(bundleTask(library, images));
   add(embedTask(library, fatBinary, hostObjects));
   return tasks;
+}
+
+SourceStamps stampsFor(const Library& library) {
+  Strings sources;
+  for (const CompileUnit& unit : library.units) append(sources, unit.members);
+  return {sources, library.unitArguments};
 }
 
 Strings sourceFilesOf(const std::vector<Task>& tasks, const std::string& folder) {

@@ -5,6 +5,7 @@
 
 #include "build/batches.h"
 #include "build/task.h"
+#include "support/source_stamps.h"
 
 namespace fatlink {
 
@@ -20,6 +21,7 @@ struct Library {
   Strings linkInputs;    // Objects, archives and bitcode.
   std::string compiler;
   Strings roots;
+  std::string environment;  // Stands for the variables that the tools read.
 
   // Arguments for the steps, each spelled as they take it.
   Strings unitArguments;  // For both halves of a source.
@@ -29,6 +31,9 @@ struct Library {
 
 // The last task's output is the library's host object.
 std::vector<Task> tasksOf(const Library& library);
+
+// Call it once the generated sources exist.
+SourceStamps stampsFor(const Library& library);
 
 // The files that the tasks read when they last ran, except those that the build itself writes.
 Strings sourceFilesOf(const std::vector<Task>& tasks, const std::string& folder);

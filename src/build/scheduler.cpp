@@ -50,9 +50,9 @@ class ReadyTasks {
   std::set<size_t> ready_;
 };
 
-Outcome outcomeOf(const Task& task, const Strings& extra) {
+Outcome outcomeOf(const Task& task, const Strings& extra, const Stamper& stamp) {
   try {
-    Outcome outcome = runTask(task, extra);
+    Outcome outcome = runTask(task, extra, stamp);
     if (outcome.status < 0) outcome.output += "fatlink: error: a step crashed or was killed\n";
     if (contains(extra, "-v")) outcome.output.insert(0, spell(commandOf(task, {})) + "\n");
     return outcome;
@@ -63,8 +63,14 @@ Outcome outcomeOf(const Task& task, const Strings& extra) {
 
 class Scheduler {
  public:
-  Scheduler(const std::vector<Task>& tasks, std::optional<unsigned> jobs, const Strings& extra)
-      : tasks_(tasks), extra_(extra), slots_(jobs), progress_(tasks.size()), ready_(tasks) {}
+  Scheduler(const std::vector<Task>& tasks, std::optional<unsigned> jobs, const Strings& extra,
+            const Stamper& stamp)
+      : tasks_(tasks),
+        extra_(extra),
+        stamp_(stamp),
+        slots_(jobs),
+        progress_(tasks.size()),
+        ready_(tasks) {}
 
   Strings run() {
     while (const std::optional<size_t> task = nextStaleTask()) start(*task, slots_.take());
@@ -81,7 +87,7 @@ class Scheduler {
       changed_.wait(lock, [&] { return !ready_.empty() || running_ == 0 || !failed_.empty(); });
       if (ready_.empty() || !failed_.empty()) return std::nullopt;
       const size_t task = ready_.takeFirst();
-      if (!isUpToDate(tasks_[task], stamps_)) return task;
+      if (!isUpToDate(tasks_[task], rememberedStamp_)) return task;
       progress_.skipped();
       ready_.markDone(task);
     }
@@ -94,7 +100,7 @@ class Scheduler {
     ++running_;
     progress_.started(tasks_[task].title);
     threads_.try_emplace(task, [this, task, slot] {
-      finish(task, outcomeOf(tasks_[task], extra_));
+      finish(task, outcomeOf(tasks_[task], extra_, stamp_));
       JobSlots::giveBack(slot);
     });
   }
@@ -113,8 +119,9 @@ class Scheduler {
 
   const std::vector<Task>& tasks_;
   const Strings& extra_;
+  const Stamper& stamp_;
+  Stamper rememberedStamp_ = remembering(stamp_);
   JobSlots slots_;
-  StampCache stamps_;
 
   std::mutex mutex_;  // Guards what follows.
   std::condition_variable changed_;
@@ -143,8 +150,8 @@ void putSlowestFirst(std::vector<Task>& tasks, const std::vector<StepTiming>& ti
 }
 
 Strings runTasks(const std::vector<Task>& tasks, std::optional<unsigned> jobs,
-                 const Strings& extraArguments) {
-  return Scheduler(tasks, jobs, extraArguments).run();
+                 const Strings& extraArguments, const Stamper& stamp) {
+  return Scheduler(tasks, jobs, extraArguments, stamp).run();
 }
 
 }  // namespace fatlink

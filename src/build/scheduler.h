@@ -16,6 +16,6 @@ void putSlowestFirst(std::vector<Task>& tasks, const std::vector<StepTiming>& ti
 // date is passed over. After a failure, running tasks finish and no other starts. Returns the
 // titles of those that failed, which have printed why.
 Strings runTasks(const std::vector<Task>& tasks, std::optional<unsigned> jobs,
-                 const Strings& extraArguments);
+                 const Strings& extraArguments, const Stamper& stamp = stampOf);
 
 }  // namespace fatlink

@@ -15,9 +15,11 @@ constexpr size_t kLongestCommandLine = 32'000;
 std::string recordOf(const Task& task) { return task.output + ".inputs"; }
 std::string argumentFileOf(const Task& task) { return task.output + ".arguments"; }
 
-// Relative paths among the arguments mean other files in another working folder.
+// Relative paths among the arguments mean other files in another working folder. The output
+// counts too: a step that outlives a killed build may replace it later.
 std::string keyOf(const Task& task) {
-  return hashOf({hashOf(task.arguments), absolutePath("."), executablePath()});
+  return hashOf({hashOf(task.arguments), absolutePath("."), executablePath(), task.environment,
+                 stampOf(task.output)});
 }
 
 Command shortCommandOf(const Task& task, const Strings& extra) {
@@ -30,9 +32,9 @@ Command shortCommandOf(const Task& task, const Strings& extra) {
 
 std::string depfileOf(const Task& task) { return task.output + ".d"; }
 
-bool isUpToDate(const Task& task, StampCache& stamps) {
+bool isUpToDate(const Task& task, const Stamper& stamp) {
   return isFile(task.output) && (!task.hasDepfile || isFile(depfileOf(task))) &&
-         isRecordCurrent(recordOf(task), keyOf(task), stamps);
+         unchangedFiles(recordOf(task), keyOf(task), stamp);
 }
 
 Command commandOf(const Task& task, const Strings& extra) {
@@ -42,12 +44,13 @@ Command commandOf(const Task& task, const Strings& extra) {
   return command;
 }
 
-Outcome runTask(const Task& task, const Strings& extra) {
+Outcome runTask(const Task& task, const Strings& extra, const Stamper& stamp) {
   makeDirectories(directoryOf(task.output));
   std::filesystem::remove(recordOf(task));
   const int64_t startedAt = fileClockNow();
   Outcome outcome = execute(shortCommandOf(task, extra), Output::Capture);
-  if (outcome.status == 0) recordFiles(recordOf(task), filesReadBy(task), startedAt, keyOf(task));
+  if (outcome.status == 0)
+    recordFiles(recordOf(task), filesReadBy(task), startedAt, keyOf(task), stamp);
   return outcome;
 }
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "inspect/json.h"
-#include "support/expected.h"
 #include "support/files.h"
 #include "support/installation.h"
+#include "support/json.h"
 
 namespace fatlink {
 namespace {
@@ -26,10 +26,7 @@ std::optional<llvm::json::Object> slimSpecialisation(const llvm::json::Value& va
 }
 
 llvm::json::Object readCatalogue(const std::string& path) {
-  const MappedFile file(path);
-  llvm::StringRef text = file.bytes();
-  text.consume_front("\xef\xbb\xbf");
-  const llvm::json::Value value = unwrap(llvm::json::parse(text), path);
+  const llvm::json::Value value = parseJson(MappedFile(path).bytes(), path);
   const llvm::json::Object* root = value.getAsObject();
   if (root == nullptr || root->getInteger("version") != kCatalogueVersion ||
       root->getArray("specialisations") == nullptr)

@@ -5,8 +5,8 @@
 #include <limits>
 
 #include "inspect/json.h"
-#include "support/expected.h"
 #include "support/files.h"
+#include "support/json.h"
 
 namespace fatlink {
 namespace {
@@ -16,7 +16,7 @@ class SnapshotReader {
   explicit SnapshotReader(const std::string& path) : path_(path) {}
 
   Snapshot read(llvm::StringRef text) const {
-    const llvm::json::Value value = unwrap(llvm::json::parse(text), path_);
+    const llvm::json::Value value = parseJson(text, path_);
     const llvm::json::Object& root = *need(value.getAsObject());
     if (const int64_t version = *need(root.getInteger("version")); version != kInspectJsonVersion)
       fail("{}: has version {}; this fatlink reads {}", path_, version, kInspectJsonVersion);

@@ -89,6 +89,7 @@ class Nvidia : public Vendor {
             .editorFlags = {"-x", "cuda"},
             .unitFlags = {format("{}{}", kArchListFlag, archListMacro(archs))},
             .includeDirectories = includeFolders(plan.step("-E")),
+            .variables = {"CUDAHOSTCXX", "NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"},
             .irExtension = ".ptx",
             .assemblyExtension = ".sass"};
   }

@@ -1,9 +1,10 @@
 #include "support/freshness.h"
 
 #include <llvm/Support/FileSystem.h>
+#include <sys/stat.h>
 
-#include <algorithm>
 #include <chrono>
+#include <unordered_map>
 
 #include "support/error.h"
 #include "support/files.h"
@@ -12,28 +13,12 @@
 namespace fatlink {
 namespace {
 
-std::string stampOf(const llvm::sys::fs::file_status& status) {
-  return format("{}-{}", status.getLastModificationTime().time_since_epoch().count(),
-                status.getSize());
-}
-
-std::string stampAsOf(const std::string& path, int64_t startedAt) {
-  llvm::sys::fs::file_status status;
-  if (llvm::sys::fs::status(path, status)) return "";
-  const int64_t changedAt = status.getLastModificationTime().time_since_epoch().count();
-  return changedAt > startedAt && changedAt <= fileClockNow() ? "stale" : stampOf(status);
-}
-
-// A record is its key's line, then a line for each file: the stamp, a space and the path.
-template <class Predicate>
-bool allRecordedFiles(const std::string& record, const std::string& key, Predicate isUnchanged) {
-  if (!isFile(record)) return false;
-  const std::string text = readFile(record);
-  if (!text.starts_with(key + "\n")) return false;
-  return std::ranges::all_of(split(text.substr(key.size()), "\n"), [&](const std::string& line) {
-    const size_t space = line.find(' ');
-    return isUnchanged(line.substr(space + 1), line.substr(0, space));
-  });
+// Renaming a file keeps its time of modification, and not that of its status.
+bool isGoneOrChangedSince(const std::string& path, int64_t time) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return true;
+  const int64_t changedAt = (status.st_ctim.tv_sec * 1'000'000'000) + status.st_ctim.tv_nsec;
+  return changedAt > time && changedAt <= fileClockNow();
 }
 
 }  // namespace
@@ -54,35 +39,50 @@ int64_t fileClockNow() {
 
 std::string stampOf(const std::string& path) {
   llvm::sys::fs::file_status status;
-  return llvm::sys::fs::status(path, status) ? "" : stampOf(status);
+  if (llvm::sys::fs::status(path, status)) return "";
+  return format("{}-{}", status.getLastModificationTime().time_since_epoch().count(),
+                status.getSize());
 }
 
+// A record is its key's line, then a line for each file: the stamp, a space and the path.
 void recordFiles(const std::string& record, const Strings& files, int64_t startedAt,
-                 const std::string& key) {
+                 const std::string& key, const Stamper& stamp) {
   std::string text = key + "\n";
-  for (const std::string& file : files) text += format("{} {}\n", stampAsOf(file, startedAt), file);
+  for (const std::string& file : files) {
+    const std::string now = stamp(file);
+    text += format("{} {}\n", isGoneOrChangedSince(file, startedAt) ? "stale" : now, file);
+  }
   updateFile(record, text);
 }
 
-std::optional<Strings> unchangedFiles(const std::string& record) {
+std::optional<Strings> unchangedFiles(const std::string& record, const std::string& key,
+                                      const Stamper& stamp) {
+  const std::string text = isFile(record) ? readFile(record) : "";
+  if (!text.starts_with(key + "\n")) return std::nullopt;
   Strings files;
-  const auto isUnchanged = [&](const std::string& file, const std::string& stamp) {
-    return stampOf(files.emplace_back(file)) == stamp;
+  for (const std::string& line : split(text.substr(key.size()), "\n")) {
+    const size_t space = line.find(' ');
+    if (stamp(files.emplace_back(line.substr(space + 1))) != line.substr(0, space))
+      return std::nullopt;
+  }
+  return files;
+}
+
+Stamper remembering(Stamper stamp) {
+  return [stamp = std::move(stamp),
+          known = std::unordered_map<std::string, std::string>()](const std::string& path) mutable {
+    const auto [entry, isNew] = known.try_emplace(path);
+    if (isNew) entry->second = stamp(path);
+    return entry->second;
   };
-  return allRecordedFiles(record, "", isUnchanged) ? std::optional(files) : std::nullopt;
 }
 
-bool isRecordCurrent(const std::string& record, const std::string& key, StampCache& stamps) {
-  return allRecordedFiles(record, key, [&](const std::string& file, const std::string& stamp) {
-    const auto [known, isNew] = stamps.try_emplace(file);
-    if (isNew) known->second = stampOf(file);
-    return known->second == stamp;
-  });
-}
-
-Strings derive(const std::string& path, const std::function<Strings(const std::string&)>& make) {
+Strings derive(const std::string& path, const std::function<Strings(const std::string&)>& make,
+               const Stamper& stamp) {
   const std::string record = path + ".inputs";
-  const auto fresh = [&] { return isFile(path) ? unchangedFiles(record) : std::nullopt; };
+  const auto fresh = [&] {
+    return isFile(path) ? unchangedFiles(record, "", stamp) : std::nullopt;
+  };
   if (std::optional<Strings> inputs = fresh()) return *inputs;
 
   makeDirectories(directoryOf(path));
@@ -94,7 +94,7 @@ Strings derive(const std::string& path, const std::function<Strings(const std::s
   OutputFile output(path);
   Strings inputs = make(output.path());
   output.commit();
-  recordFiles(record, inputs, startedAt);
+  recordFiles(record, inputs, startedAt, "", stamp);
   return inputs;
 }
 

@@ -102,8 +102,7 @@ TEST(Timings, ComeBackUnlessTheOutputIsGone) {
 TEST(Record, GoesStaleWithItsKeyOrAFile) {
   const TempDir folder(/*keep=*/false);
   const auto isCurrent = [&](const std::string& key) {
-    StampCache stamps;
-    return isRecordCurrent(folder.file("record"), key, stamps);
+    return unchangedFiles(folder.file("record"), key).has_value();
   };
   writeFile(folder.file("input"), "1");
   recordFiles(folder.file("record"), {folder.file("input")}, fileClockNow(), "key");
