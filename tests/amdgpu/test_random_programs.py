@@ -36,7 +36,8 @@ def link_and_check(ws, seed, arch, version):
 def assert_oracle_saw_the_source(kernel, needs):
     """An oracle that missed a call would pass a bad link."""
     reached = kernel.reach()
-    assert needs.functions >= {f.name for f in reached if not f.may_inline}
+    seen = {name.removesuffix(".private") for name in needs.functions}
+    assert seen >= {f.name for f in reached if not f.may_inline}
     assert {use.variable for use in needs.lds} == {v.number for f in reached for v in f.lds}
     for kind, count in {"VGPR": needs.vgprs, "AGPR": needs.agprs, "SGPR": needs.sgprs}.items():
         assert count > max(f.registers.get(kind, -1) for f in reached)

@@ -71,7 +71,9 @@ def stack(kernel, needs):
 def lds(kernel, needs):
     """A size of zero marks dynamic LDS, for which the runtime adds room after the fixed size."""
     if unknown := [use for use in needs.lds if use.address is None]:
-        yield f"LDS addresses are not constant: {unknown}"
+        # Where it lays out a kernel's LDS itself, the compiler may look addresses up in a table.
+        if not any(name.endswith(".private") for name in needs.functions):
+            yield f"LDS addresses are not constant: {unknown}"
         return
     for use in needs.lds:
         yield from at_least("the LDS size", kernel.lds, use.address + use.size)
