@@ -105,7 +105,7 @@ def test_the_filter_narrows_a_table(page):
 
 
 def test_choosing_a_kernel_explains_it(page):
-    assert f"{TEMPLATE} \u203a g199" in page.texts("#detail")[0]
+    assert page.texts("#detail code")[:2] == [TEMPLATE, "g199"]
     page.click("#kernels tr[tabindex]:not(.chosen)")
     assert page.texts("#detail code") == [MARKUP]
 
@@ -126,6 +126,10 @@ def test_the_charts_count_the_chosen_family(page):
     })(document.querySelector("select"))""")
     assert sum(map(int, page.texts(".histogram small"))) == FUNCTIONS // 2
     assert page.texts("#axis-registers .axis-row > :last-child")[1] == "101\u2013199"
+
+
+def test_the_functions_with_the_most_registers_are_named(page):
+    assert page.texts(".heaviest code")[:2] == ["g199", "g399"]
 
 
 def test_compiles_are_listed_and_the_timeline_names_a_step(page):

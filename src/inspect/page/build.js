@@ -5,16 +5,16 @@ const LONGEST_PAUSE = 2; // Seconds with nothing running, after which a new buil
 
 function showCompiles(steps) {
   const seconds = (title, key) =>
-    ({ title, width: 66, value: (step) => step[key], show: (step) => formatSeconds(step[key]) });
+    ({ title, width: 62, value: (step) => step[key], show: (step) => formatSeconds(step[key]) });
   const sources = (step) => (step.members.length ? step.members.join(", ") : step.name);
   const show = (step) => element("span", { class: "name" },
     step.members.length > 1 ? `${step.members.length}: ${sources(step)}` : sources(step));
   const columns = [
     { title: "Sources", text: true, value: sources, show },
-    { title: "For", text: true, width: 84, value: (step) => (step.step === "host" ? "host" : step.arch) },
+    { title: "For", text: true, width: 70, value: (step) => (step.step === "host" ? "host" : step.arch) },
     seconds("Time", "wall"),
     seconds("CPU", "cpu"),
-    { title: "Memory", width: 88, value: (step) => step.memory, show: (step) => formatBytes(step.memory) },
+    { title: "Memory", width: 78, value: (step) => step.memory, show: (step) => formatBytes(step.memory) },
   ];
   const rows = steps.filter((step) => step.step === "compile" || step.step === "host");
   const table = new Table({ columns, rows, sortBy: "Time", visibleRows: 10 });

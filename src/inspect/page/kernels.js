@@ -1,14 +1,14 @@
 // The tables of kernels and device functions, and the explanation of one kernel.
 
 const FIGURES = {
-  registers: { title: "Regs", label: "Registers", width: 64 },
-  accumulation_registers: { title: "AGPRs", label: "AGPRs", width: 74, optional: true },
-  scalar_registers: { title: "SGPRs", label: "SGPRs", width: 74, optional: true },
-  spills: { title: "Spills", label: "Spills", width: 66 },
-  scalar_spills: { title: "S-spills", label: "Scalar spills", width: 82, optional: true },
-  stack: { title: "Stack", label: "Stack", width: 70, bytes: true },
-  shared_memory: { title: "Shared", label: "Shared memory", width: 76, bytes: true },
-  code_size: { title: "Code", label: "Code size", width: 80, bytes: true },
+  registers: { title: "Regs", hint: "Registers per thread", width: 50 },
+  accumulation_registers: { title: "AGPR", hint: "Accumulation registers", width: 52, optional: true },
+  scalar_registers: { title: "SGPR", hint: "Scalar registers", width: 52, optional: true },
+  spills: { title: "Spills", hint: "Spills to the stack", width: 52 },
+  scalar_spills: { title: "S-spills", hint: "Scalar spills", width: 64, optional: true },
+  stack: { title: "Stack", hint: "Stack per thread", width: 62, bytes: true },
+  shared_memory: { title: "Shared", hint: "Static shared memory", width: 70, bytes: true },
+  code_size: { title: "Code", hint: "Size of its own code", width: 74, bytes: true },
 };
 const MAP_COLOURS = ["blue", "green", "amber", "purple", "teal", "red"].map((c) => `var(--${c})`);
 
@@ -17,14 +17,14 @@ const isUnbounded = (item, key) => key === "stack" && item.unbounded_stack;
 const limitsOf = (kernel) => kernel.occupancy?.limited_by.join(", ").replaceAll("_", " ") ?? "";
 
 function figureColumn(key) {
-  const { title, label, width } = FIGURES[key];
+  const { title, hint, width } = FIGURES[key];
   const show = (item) => {
     const text = figureText(key, item[key]) + (isUnbounded(item, key) ? "+" : "");
     const alarming = isUnbounded(item, key) || (key === "spills" && item[key] > 0);
     return alarming ? element("span", { class: "bad" }, text) : text;
   };
   const value = (item) => (isUnbounded(item, key) ? Infinity : item[key]);
-  return { title, hint: label, width, show, value };
+  return { title, hint, width, show, value };
 }
 
 function columnsFor(items, title) {
@@ -45,8 +45,8 @@ function occupancyMeter({ occupancy }) {
 function showKernels(arch) {
   const occupancy = (kernel) => kernel.occupancy?.percent ?? Infinity;
   const columns = [...columnsFor(arch.kernels, "Kernel"),
-    { title: "Occupancy", width: 116, ascending: true, value: occupancy, show: occupancyMeter },
-    { title: "Limited by", width: 116, text: true, value: limitsOf }];
+    { title: "Occupancy", width: 98, ascending: true, value: occupancy, show: occupancyMeter },
+    { title: "Limited by", width: 122, text: true, value: limitsOf }];
   const onChoose = (kernel) => explainKernel(arch, kernel);
   const table = new Table({ columns, rows: arch.kernels, sortBy: "Occupancy", visibleRows: 13, onChoose });
   fillSection("kernels", "Kernels", table.tools, table.node);
@@ -73,9 +73,11 @@ function causeRow(kernel, key, cause) {
   const amount = isUnbounded(kernel, key) ? "unbounded" : figureText(key, total);
   const share = cause.value === total ? "" : `${figureText(key, cause.value)} in `;
   const isOwn = cause.function === kernel.name;
-  const chain = cause.chain.length > 1 && element("small", {}, cause.chain.join(" \u203a "));
+  const chain = cause.chain.length > 2 &&
+    element("small", {}, `through ${cause.chain.slice(1).join(" \u203a ")}`);
   return element("div", { class: "cause" },
-    element("div", {}, element("b", {}, amount), element("small", {}, FIGURES[key].label)),
+    element("span", { class: "note" }, FIGURES[key].title),
+    element("b", {}, amount),
     element("div", {}, share, isOwn ? "the kernel itself" : element("code", {}, cause.function), chain));
 }
 

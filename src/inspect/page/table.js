@@ -1,10 +1,11 @@
 // A table that sorts and filters. Only the rows in view exist, so its length costs nothing.
 //
 // A column has a `title` and gives a row's `value`, by which it sorts. It may also have `show`,
-// which gives the cell's content; a `width`; `text`, if it holds words; and `ascending`, if low
+// which gives the cell's content; a `width`; a `hint`; `text`, if it holds words; and `ascending`, if low
 // numbers come first.
 
 const ROW_HEIGHT = 26;
+const NARROWEST_NAMES = 200;
 const collator = new Intl.Collator("en", { numeric: true });
 
 class Table {
@@ -13,7 +14,8 @@ class Table {
     this.headers = columns.map((column) => this.header(column));
     this.body = element("tbody");
     const head = element("thead", {}, element("tr", {}, this.headers));
-    const style = `--height:${(visibleRows + 1) * ROW_HEIGHT}px`;
+    const width = sum(columns, (column) => column.width ?? NARROWEST_NAMES);
+    const style = `--height:${(visibleRows + 1) * ROW_HEIGHT}px;--width:${width}px`;
     this.node = element("div", { class: "scroller", style, scroll: () => this.draw() },
       element("table", {}, head, this.body));
     this.count = element("span", { class: "note count" });
