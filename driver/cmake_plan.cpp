@@ -126,9 +126,8 @@ int runCMakeArchs(const Strings& words) {
 }
 
 int runCMakePlan(const Strings& words) {
-  const Options own{
-      {"--folder", "DIR"},     {"--work-dir", "DIR"}, {"--sources", "FILE"}, {"--manifest", "FILE"},
-      {"--source-dir", "DIR"}, {"--batch-size", "N"}};
+  const Options own{{"--folder", "DIR"},    {"--work-dir", "DIR"},   {"--sources", "FILE"},
+                    {"--manifest", "FILE"}, {"--source-dir", "DIR"}, {"--batch-size", "N"}};
   const Arguments arguments(
       words,
       own + archOptions() + budgetOptions() + codeOptions() + unitOptions() + sessionOptions(),
