@@ -86,12 +86,16 @@ Strings addListedSources(Library& library, const Arguments& arguments, const Ven
            {"-I" + folder, "-I" + directoryOf(asPath(spec)), "--library-name=" + name});
   }
   if (read.empty()) return read;
+  // Debug information names generated sources where they are, unless they will be gone.
+  library.unitArguments.push_back(format(
+      "-f{}-prefix-map={}/=", arguments.has("--build-dir") ? "macro" : "file", library.folder));
   const std::vector<CompileUnit> units =
       unitsOfManifest({.manifest = library.manifest,
                        .sourceDir = arguments.value("--source-dir"),
                        .batchDir = format("{}/{}", library.folder, kBatchFolder),
                        .vendorBatchSize = vendor.batchSize(),
-                       .batchSize = arguments.number("--batch-size", 1, 1000)});
+                       .batchSize = arguments.number("--batch-size", 1, 1000),
+                       .buildDir = library.folder});
   library.units.insert(library.units.end(), units.begin(), units.end());
   return read;
 }

@@ -71,7 +71,8 @@ void planSources(const Arguments& arguments, const Vendor& vendor) {
   if (arguments.has("--manifest"))
     units = unitsOfManifest({arguments.value("--manifest"), arguments.value("--source-dir"),
                              folder + "/batches", vendor.batchSize(),
-                             arguments.number("--batch-size", 1, 1000)});
+                             arguments.number("--batch-size", 1, 1000),
+                             arguments.values("--root").at(0)});
   Strings host = given["host"];
   Strings device = host;
   append(device, given["device"]);
@@ -102,6 +103,7 @@ void planSteps(const Arguments& arguments, const Strings& archs, const Toolchain
 
   append(session, arguments.forward(unitOptions() + Options{{"--folder", "DIR"}}));
   append(session, toolchain.unitFlags);
+  if (arguments.has("--manifest")) session.push_back(format("-fmacro-prefix-map={}/=", folder));
   printVariable("flags_options", {write("flags", {"--step=flags"})});
   printVariable("host_options", {write("host", {"--step=host", "--arch=" + join(archs, ",")})});
 

@@ -10,6 +10,8 @@ namespace fatlink {
 namespace {
 
 constexpr size_t kMostResponseFiles = 10'000;
+constexpr size_t kDeepestResponseFile = 100;
+constexpr size_t kMostArgumentBytes = size_t{64} << 20;
 
 Strings wordsInFile(const std::string& path) {
   const std::string text = readFile(path);
@@ -53,6 +55,11 @@ class Expansion {
       fail("response files include each other: {} -> {}", join(open_, " -> "), identity);
     if (++filesRead_ > kMostResponseFiles)
       fail("{}: more than {} response files in one command", path, kMostResponseFiles);
+    if (open_.size() == kDeepestResponseFile)
+      fail("{}: response files nest more than {} deep", path, kDeepestResponseFile);
+    for (const std::string& word : words) bytes_ += sizeof(std::string) + word.size();
+    if (bytes_ > kMostArgumentBytes)
+      fail("{}: more than {} MiB of arguments in one command", path, kMostArgumentBytes >> 20);
     open_.push_back(identity);
     add(words);
     open_.pop_back();
@@ -60,6 +67,7 @@ class Expansion {
 
   Strings open_;
   size_t filesRead_ = 0;
+  size_t bytes_ = 0;
 };
 
 }  // namespace

@@ -76,13 +76,15 @@ std::string groupOf(const ListedSource& source) {
   return hashOf(key).substr(0, 8);
 }
 
-// Relative, so that a compiler cache sees the same text in every build folder.
-std::string batchText(const Strings& members, const std::string& folder) {
+// The same in every build folder, for the sake of compiler caches and of __FILE__.
+std::string batchText(const Strings& members, const std::string& folder,
+                      const std::string& buildDir) {
   std::string text = "// A batch of sources, written by fatlink.\n";
   for (const std::string& member : members) {
-    const std::string path =
-        (std::filesystem::relative(directoryOf(member), folder) / fileName(member))
-            .lexically_normal();
+    std::string path = member;
+    if (member.starts_with(buildDir + "/"))
+      path = (std::filesystem::relative(directoryOf(member), folder) / fileName(member))
+                 .lexically_normal();
     if (path.find_first_of("\"\n") != std::string::npos)
       fail("cannot batch {}: #include cannot name it\n  set the batch size to 1", member);
     text += format("#include \"{}\"\n", path);
@@ -103,7 +105,7 @@ void removeOtherBatches(const std::string& folder, const std::vector<CompileUnit
 
 // Returns its weight too.
 std::pair<size_t, CompileUnit> unitOfBatch(const Batch& batch, const ListedSources& sources,
-                                           const std::string& path) {
+                                           const std::string& path, const std::string& buildDir) {
   const ListedSource& first = sources.at(batch.names.front());
   CompileUnit unit{batch.names.size() == 1 ? first.path : path, first.guard, first.hasHostCode, {}};
   size_t weight = 0;
@@ -113,7 +115,7 @@ std::pair<size_t, CompileUnit> unitOfBatch(const Batch& batch, const ListedSourc
   }
   if (batch.names.size() > 1) {
     makeDirectories(directoryOf(path));
-    updateFile(path, batchText(unit.members, directoryOf(path)));
+    updateFile(path, batchText(unit.members, directoryOf(path), buildDir));
   }
   return {weight, unit};
 }
@@ -140,8 +142,9 @@ std::vector<CompileUnit> unitsOfManifest(const ManifestRequest& request) {
   std::multimap<size_t, CompileUnit, std::greater<>> byWeight;
   for (const auto& [group, names] : groups)
     for (const Batch& batch : divideIntoBatches(names, size))
-      byWeight.insert(
-          unitOfBatch(batch, sources, format("{}/batch-{}-{}.cu", folder, group, batch.label)));
+      byWeight.insert(unitOfBatch(batch, sources,
+                                  format("{}/batch-{}-{}.cu", folder, group, batch.label),
+                                  request.buildDir));
 
   std::vector<CompileUnit> units;
   units.reserve(byWeight.size());

@@ -27,6 +27,7 @@ struct ManifestRequest {
   // The user's choice. Without one, only the sources of `fatlink generate` are batched: others may
   // define the same static names or macros.
   std::optional<unsigned> batchSize;
+  std::string buildDir;  // Absolute. Batches name the sources in it by relative paths.
 };
 
 // The units of a manifest, heaviest first if the manifest is, with absolute paths. For a folder of

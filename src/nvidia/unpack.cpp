@@ -3,6 +3,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Compression.h>
 #include <lz4.h>
+#include <zstd.h>
 
 #include <cstring>
 
@@ -24,6 +25,14 @@ struct Packing {
   uint64_t size;
 };
 
+// LZ4 gives at most 255 bytes for one, and zstd 128 KiB for a block of four.
+bool couldUnpackAsClaimed(std::string_view packed, const Packing& packing) {
+  if ((packing.flags & Packing::kZstd) == 0) return packing.size / 255 <= packed.size();
+  const uint64_t recorded = ZSTD_getFrameContentSize(packed.data(), packed.size());
+  return packing.size / 32768 <= packed.size() &&
+         (recorded == packing.size || recorded == ZSTD_CONTENTSIZE_UNKNOWN);
+}
+
 }  // namespace
 
 std::string unpack(const Entry& entry, const std::string& name) {
@@ -31,8 +40,10 @@ std::string unpack(const Entry& entry, const std::string& name) {
   std::memcpy(&packing, entry.bytes.data(),
               std::min(sizeof packing, entry.bytes.size() - entry.payload.size()));
   if ((packing.flags & (Packing::kLz4 | Packing::kZstd)) == 0) return std::string(entry.payload);
-  if (packing.size > UINT32_MAX) fail("{}: damaged fat binary", name);
   const std::string_view packed = entry.payload.substr(0, packing.packedSize);
+  if (packing.size > INT32_MAX || !couldUnpackAsClaimed(packed, packing))
+    fail("{}: damaged: a compressed image cannot have the {} bytes that it claims", name,
+         packing.size);
   std::string bytes(packing.size, '\0');
   size_t size = bytes.size();
   if ((packing.flags & Packing::kZstd) != 0)

@@ -1,10 +1,13 @@
 #include "support/files.h"
 
 #include <llvm/ADT/SmallString.h>
+#include <llvm/Support/Error.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/raw_ostream.h>
+
+#include <cstdlib>
 
 #include "support/error.h"
 #include "support/interrupt.h"
@@ -22,6 +25,12 @@ void checkFile(std::error_code error, std::string_view action, std::string_view 
 bool isSpecial(const std::string& path) {
   bool special = false;
   return !fs::is_other(path, special) && special;
+}
+
+std::string systemTempFolder() {
+  llvm::SmallString<256> folder;
+  llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, folder);
+  return std::string(folder);
 }
 
 }  // namespace
@@ -94,9 +103,10 @@ OutputFile::OutputFile(std::string destination) : destination_(std::move(destina
   if (!fs::is_directory(directoryOf(destination_)))
     fail("cannot write {}: its folder does not exist", destination_);
   llvm::SmallString<256> name;
-  fs::createUniquePath(".fatlink-%%%%%%%%%%%%.tmp", name, isSpecial(destination_));
-  aside_ = isSpecial(destination_) ? std::string(name)
-                                   : absolutePath(directoryOf(destination_)) + "/" + name.c_str();
+  fs::createUniquePath(".fatlink-%%%%%%%%%%%%.tmp", name, /*MakeAbsolute=*/false);
+  const std::string folder =
+      isSpecial(destination_) ? systemTempFolder() : directoryOf(destination_);
+  aside_ = absolutePath(folder) + "/" + name.c_str();
 }
 
 OutputFile::~OutputFile() { std::ignore = fs::remove(aside_); }
@@ -113,11 +123,12 @@ void OutputFile::commitIfChanged() {
   commit();
 }
 
+// LLVM's function for this would replace each % in the parent's path too.
 TempDir::TempDir(bool keep, const std::string& parent) : keep_(keep) {
-  llvm::SmallString<256> path;
-  const std::string prefix = parent.empty() ? "fatlink" : absolutePath(parent) + "/fatlink";
-  checkFile(fs::createUniqueDirectory(prefix, path), "create", "a temporary folder");
-  path_ = absolutePath(std::string(path));
+  const std::string folder = absolutePath(parent.empty() ? systemTempFolder() : parent);
+  path_ = folder + "/fatlink-XXXXXX";
+  if (mkdtemp(path_.data()) == nullptr)
+    checkFile(llvm::errnoAsErrorCode(), "create a temporary folder in", folder);
 }
 
 TempDir::~TempDir() {

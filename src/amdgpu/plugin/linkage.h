@@ -37,4 +37,17 @@ inline void giveFunctionsSymbols(Module& module) {
   }
 }
 
+// Clang emits the variables that host code names in the order of a hash table of pointers, which
+// differs from run to run.
+inline void orderVariablesByName(Module& module) {
+  SmallVector<GlobalVariable*> variables;
+  for (GlobalVariable& variable : module.globals())
+    if (variable.isExternallyInitialized()) variables.push_back(&variable);
+  sort(variables, [](auto* left, auto* right) { return left->getName() < right->getName(); });
+  for (GlobalVariable* variable : variables) {
+    module.removeGlobalVariable(variable);
+    module.insertGlobalVariable(variable);
+  }
+}
+
 }  // namespace fatlink::plugin

@@ -43,6 +43,7 @@ void fixLinkage(Module& module) {
 }
 
 void beforeOptimisation(Module& module) {
+  orderVariablesByName(module);
   if (!digestFile.empty()) cutOffIfKnown(module);
   isolateClosedKernels(module);
 }
