@@ -20,7 +20,7 @@
 namespace fatlink::nvidia {
 namespace {
 
-struct Image {
+struct LinkedImage {
   std::string path;
   MappedFile mapping;
   DeviceFile file;
@@ -28,8 +28,8 @@ struct Image {
   std::vector<Entry> ptx;
 };
 
-Image readImage(const std::string& path) {
-  Image image{path, MappedFile(path)};
+LinkedImage readImage(const std::string& path) {
+  LinkedImage image{path, MappedFile(path)};
   image.file = readDeviceFile(image.mapping.bytes(), path);
   if (elfKindOf(image.file.code) != ElfKind::LinkedCubin)
     fail("{}: not a linked image\n  bundle takes what 'fatlink link' writes", path);
@@ -41,11 +41,11 @@ Image readImage(const std::string& path) {
   return image;
 }
 
-std::vector<Image> readImages(const Strings& paths) {
-  std::vector<Image> images;
+std::vector<LinkedImage> readImages(const Strings& paths) {
+  std::vector<LinkedImage> images;
   for (const std::string& path : paths) {
-    Image image = readImage(path);
-    for (const Image& other : images)
+    LinkedImage image = readImage(path);
+    for (const LinkedImage& other : images)
       if (other.arch.processor == image.arch.processor &&
           ((other.arch.machineCode && image.arch.machineCode) ||
            (other.arch.ptx && image.arch.ptx)))
@@ -61,18 +61,18 @@ class Packer {
       : session_(session), plan_(toolkitPlan(session)), scratch_(session.keepTemps) {}
 
   // Returns the path of the container.
-  std::string packMachineCode(const std::vector<Image>& images, bool compress) const {
+  std::string packMachineCode(const std::vector<LinkedImage>& images, bool compress) const {
     Strings arguments{"-link", compress ? "-compress-all" : "-compress=false"};
-    for (const Image& image : images)
+    for (const LinkedImage& image : images)
       if (image.arch.machineCode) arguments.push_back(stage("elf", image.arch, image.file.code));
     return pack(arguments, "linked.fatbin");
   }
 
-  std::string packPtx(const std::vector<Image>& images) {
+  std::string packPtx(const std::vector<LinkedImage>& images) {
     size_t count = 0;
-    for (const Image& image : images) count = std::max(count, image.ptx.size());
+    for (const LinkedImage& image : images) count = std::max(count, image.ptx.size());
     std::vector<std::vector<Entry>> containers(count);
-    for (const Image& image : images) {
+    for (const LinkedImage& image : images) {
       if (image.ptx.empty()) continue;
       std::vector<Entry> modules = image.ptx;
       if (modules.size() < count) modules.resize(count, emptyModule(image));
@@ -97,7 +97,7 @@ class Packer {
     return path;
   }
 
-  Entry emptyModule(const Image& image) {
+  Entry emptyModule(const LinkedImage& image) {
     const std::string text = format(".version {}\n.target sm_{}\n.address_size 64\n",
                                     image.ptx.front().version, image.arch.processor);
     const std::string path = pack({"--device-c", stage("ptx", image.arch, text)}, "empty.fatbin");
@@ -111,10 +111,10 @@ class Packer {
 };
 
 // Each holds all its architectures already, so several images bring the same one.
-std::vector<std::string_view> distinctLibraries(const std::vector<Image>& images) {
+std::vector<std::string_view> distinctLibraries(const std::vector<LinkedImage>& images) {
   std::vector<std::string_view> libraries;
   std::set<std::string_view> seen;
-  for (const Image& image : images)
+  for (const LinkedImage& image : images)
     for (const Container& container : readContainers(image.file.libraries, image.path))
       if (seen.insert(container.bytes).second) libraries.push_back(container.bytes);
   return libraries;
@@ -123,7 +123,7 @@ std::vector<std::string_view> distinctLibraries(const std::vector<Image>& images
 }  // namespace
 
 void bundle(const Session& session, const BundleJob& job) {
-  const std::vector<Image> images = readImages(job.images);
+  const std::vector<LinkedImage> images = readImages(job.images);
   Packer packer(session);
   const std::string linked = packer.packMachineCode(images, job.compress);
   if (session.dryRun) return;
