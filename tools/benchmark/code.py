@@ -41,6 +41,7 @@ def _link_checker(setting: Setting) -> Path:
     run_jobs(jobs, setting.folder, setting.jobs)
     objects = [f"{each.stem}.o" for each in sources]
     runtime = ["-Wl,--no-as-needed", "-lamdhip64"] if setting.is_amd else []
+    runtime.append("-Wl,-rpath,$ORIGIN")  # CMake gives its library a SONAME.
     run(["g++", *objects, setting.folder / LIBRARY, *runtime, "-o", "check"], setting.folder)
     return setting.folder / "check"
 
