@@ -1,6 +1,12 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/amdgpu/plugin/[^/]*$")
 add_library(fatlink_core STATIC ${sources})
+set_property(TARGET fatlink_core PROPERTY UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_property(SOURCE "${source}" PROPERTY UNITY_GROUP "${folder}")
+endforeach()
 target_include_directories(fatlink_core PUBLIC .)
 target_link_libraries(fatlink_core PUBLIC fatlink_dependencies)
 set_source_files_properties(support/installation.cpp PROPERTIES

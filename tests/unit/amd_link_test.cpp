@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "amdgpu/graph.h"
-#include "amdgpu/lds_layout.h"
+#include "amdgpu/link/graph.h"
+#include "amdgpu/link/lds_layout.h"
 #include "amdgpu/preamble.h"
 
 namespace fatlink::amdgpu {

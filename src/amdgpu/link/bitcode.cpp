@@ -1,4 +1,4 @@
-#include "amdgpu/bitcode.h"
+#include "amdgpu/link/bitcode.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/LLVMBitCodes.h>

@@ -1,4 +1,4 @@
-#include "amdgpu/reach.h"
+#include "amdgpu/link/reach.h"
 
 #include <algorithm>
 #include <set>

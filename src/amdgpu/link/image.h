@@ -1,7 +1,7 @@
 // Has lld lay out the image, from copies of the objects that already hold every result of the link.
 #pragma once
 
-#include "amdgpu/program.h"
+#include "amdgpu/link/program.h"
 #include "amdgpu/target.h"
 #include "vendor.h"
 

@@ -1,4 +1,4 @@
-#include "amdgpu/program.h"
+#include "amdgpu/link/program.h"
 
 #include "amdgpu/descriptor.h"
 #include "support/error.h"

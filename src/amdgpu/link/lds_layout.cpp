@@ -4,7 +4,7 @@
 //
 // Dynamic LDS starts where a kernel's fixed size ends. A function has one address for it, so
 // kernels that share such a function are padded to one size.
-#include "amdgpu/lds_layout.h"
+#include "amdgpu/link/lds_layout.h"
 
 #include <llvm/ADT/IntEqClasses.h>
 #include <llvm/Support/MathExtras.h>

@@ -1,4 +1,4 @@
-#include "amdgpu/inputs.h"
+#include "amdgpu/link/inputs.h"
 
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/BinaryFormat/Magic.h>
@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <set>
 
-#include "amdgpu/bitcode.h"
 #include "amdgpu/containers.h"
+#include "amdgpu/link/bitcode.h"
 #include "amdgpu/target.h"
 #include "support/archive.h"
 #include "support/error.h"

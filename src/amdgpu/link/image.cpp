@@ -1,4 +1,4 @@
-#include "amdgpu/image.h"
+#include "amdgpu/link/image.h"
 
 #include <llvm/BinaryFormat/ELF.h>
 

@@ -1,6 +1,6 @@
-#include "amdgpu/kernels.h"
+#include "amdgpu/link/kernels.h"
 
-#include "amdgpu/hidden_arguments.h"
+#include "amdgpu/link/hidden_arguments.h"
 #include "amdgpu/metadata.h"
 #include "support/error.h"
 

@@ -3,9 +3,9 @@
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/Support/Endian.h>
 
-#include "amdgpu/image.h"
-#include "amdgpu/kernel_limits.h"
-#include "amdgpu/members.h"
+#include "amdgpu/link/image.h"
+#include "amdgpu/link/kernel_limits.h"
+#include "amdgpu/link/members.h"
 #include "amdgpu/metadata.h"
 #include "amdgpu/steps.h"
 #include "support/error.h"

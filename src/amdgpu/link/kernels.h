@@ -4,7 +4,7 @@
 #include <llvm/Support/JSON.h>
 
 #include "amdgpu/descriptor.h"
-#include "amdgpu/reach.h"
+#include "amdgpu/link/reach.h"
 
 namespace fatlink::amdgpu {
 

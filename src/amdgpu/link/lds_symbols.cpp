@@ -1,4 +1,4 @@
-#include "amdgpu/lds_symbols.h"
+#include "amdgpu/link/lds_symbols.h"
 
 #include "support/error.h"
 

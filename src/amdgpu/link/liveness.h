@@ -1,7 +1,7 @@
 // Which sections the image keeps: those that something exported or retained leads to.
 #pragma once
 
-#include "amdgpu/lds_symbols.h"
+#include "amdgpu/link/lds_symbols.h"
 
 namespace fatlink::amdgpu {
 

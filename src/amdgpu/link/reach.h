@@ -1,8 +1,8 @@
 // Builds the call graph of a program, outwards from its kernels.
 #pragma once
 
-#include "amdgpu/graph.h"
-#include "amdgpu/liveness.h"
+#include "amdgpu/link/graph.h"
+#include "amdgpu/link/liveness.h"
 
 namespace fatlink::amdgpu {
 

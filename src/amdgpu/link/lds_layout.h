@@ -1,7 +1,7 @@
 // Gives each LDS variable one address.
 #pragma once
 
-#include "amdgpu/graph.h"
+#include "amdgpu/link/graph.h"
 
 namespace fatlink::amdgpu {
 

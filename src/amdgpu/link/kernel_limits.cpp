@@ -1,4 +1,4 @@
-#include "amdgpu/kernel_limits.h"
+#include "amdgpu/link/kernel_limits.h"
 
 #include <algorithm>
 

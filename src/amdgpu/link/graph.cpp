@@ -1,6 +1,6 @@
 // Functions that can call each other need the same things, so each strongly connected component is
 // worked out once. Tarjan's algorithm finishes a component after all those that it calls.
-#include "amdgpu/graph.h"
+#include "amdgpu/link/graph.h"
 
 #include <algorithm>
 #include <span>

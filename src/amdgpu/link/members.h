@@ -1,7 +1,7 @@
 // Which objects take part in a link, and whether they can.
 #pragma once
 
-#include "amdgpu/inputs.h"
+#include "amdgpu/link/inputs.h"
 #include "amdgpu/target.h"
 
 namespace fatlink::amdgpu {

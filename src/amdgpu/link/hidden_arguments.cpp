@@ -1,4 +1,4 @@
-#include "amdgpu/hidden_arguments.h"
+#include "amdgpu/link/hidden_arguments.h"
 
 #include <algorithm>
 #include <array>

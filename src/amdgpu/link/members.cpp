@@ -1,4 +1,4 @@
-#include "amdgpu/members.h"
+#include "amdgpu/link/members.h"
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/StringSet.h>

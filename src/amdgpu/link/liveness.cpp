@@ -1,4 +1,4 @@
-#include "amdgpu/liveness.h"
+#include "amdgpu/link/liveness.h"
 
 #include <llvm/BinaryFormat/ELF.h>
 

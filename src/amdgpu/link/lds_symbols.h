@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "amdgpu/program.h"
+#include "amdgpu/link/program.h"
 
 namespace fatlink::amdgpu {
 

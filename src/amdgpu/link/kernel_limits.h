@@ -1,8 +1,8 @@
 // Refuses a kernel that could not start, and warns of one that needs care at its launch.
 #pragma once
 
-#include "amdgpu/kernels.h"
-#include "amdgpu/lds_layout.h"
+#include "amdgpu/link/kernels.h"
+#include "amdgpu/link/lds_layout.h"
 
 namespace fatlink::amdgpu {
 
