@@ -5,24 +5,23 @@ from amdgpu.linking import bare
 from amdgpu.oracle import disassembly, rules
 
 
-def pressure(count):
-    return f"""
-        unsigned live[{count}];
-        _Pragma("unroll") for (unsigned& v : live) {{ v = x; KEEP(v); }}
-        _Pragma("unroll") for (unsigned& v : live) {{ KEEP(v); x ^= v; }}
-    """
+PRESSURE = """
+    unsigned live[150];
+    _Pragma("unroll") for (unsigned& v : live) { v = x; KEEP(v); }
+    _Pragma("unroll") for (unsigned& v : live) { KEEP(v); x ^= v; }
+"""
 
 
 def test_functions_that_each_fill_the_budget_fit_one_kernel(ws, hipcxx):
     sources = {
-        "leaf.cu": f"__device__ unsigned leaf(unsigned x) {{ {pressure(150)} return x; }}",
+        "leaf.cu": f"__device__ unsigned leaf(unsigned x) {{ {PRESSURE} return x; }}",
         "kernel.cu": f"""
             __device__ unsigned leaf(unsigned);
-            NOINLINE __device__ unsigned middle(unsigned x) {{ {pressure(150)} return leaf(x) + 1; }}
-            static NOINLINE __device__ unsigned own(unsigned x) {{ {pressure(150)} return x; }}
+            NOINLINE __device__ unsigned middle(unsigned x) {{ {PRESSURE} return leaf(x) + 1; }}
+            static NOINLINE __device__ unsigned own(unsigned x) {{ {PRESSURE} return x; }}
             extern __shared__ unsigned staged[4];
-            __global__ void far(unsigned* out) {{ unsigned x = *out; {pressure(150)} *out = middle(x); }}
-            __global__ void near(unsigned* out) {{ unsigned x = *staged; {pressure(150)} *out = own(x); }}
+            __global__ void far(unsigned* p) {{ unsigned x = *p; {PRESSURE} *p = middle(x); }}
+            __global__ void near(unsigned* p) {{ unsigned x = *staged; {PRESSURE} *p = own(x); }}
         """,
         "lds.cu": "__shared__ unsigned staged[4];",
     }

@@ -70,7 +70,7 @@ def test_wrapper_kernel_lends_its_bounds(ws, hipcxx):
           return x;
         }
         namespace bounds { __global__ __launch_bounds__(256) void wrap() { wide(0); } }
-        __global__ void run(unsigned* out) { *out = wide(*out) + (*(unsigned (**)(unsigned))out)(0); }
+        __global__ void run(unsigned* out, unsigned (*f)(unsigned)) { *out = wide(f(*out)); }
     """
     ws.write("a.cu", source)
     target = [f"--compiler={hipcxx}", "--arch=gfx942"]
