@@ -80,7 +80,7 @@ def assert_names(text, *parts):
     assert not [part for part in parts if part not in text], text
 
 
-def link(ws, hipcxx, arch, sources, flags=("-O2", *BARE)):
+def link(ws, hipcxx, arch, sources, flags=("-O2", *BARE), linker=None):
     """Compiles and links sources, a map from name to text; `flags` may be a map from name too.
 
     Returns the CodeObject, and what the link printed.
@@ -91,7 +91,9 @@ def link(ws, hipcxx, arch, sources, flags=("-O2", *BARE)):
         ws.write(name, text)
         ws.fatlink("compile", *target, *own_flags, name, "-o", f"{name}.o")
     objects = [f"{name}.o" for name in sources]
-    result = ws.fatlink("link", *target, *objects, "-o", "linked.elf")
+    result = ws.fatlink(
+        "link", *Steps(ws, linker or hipcxx, arch).target, *objects, "-o", "linked.elf"
+    )
     return CodeObject(ws / "linked.elf"), result.stdout + result.stderr
 
 

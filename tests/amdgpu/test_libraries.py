@@ -129,12 +129,18 @@ def test_managed_variable_that_clang_19_packaged_is_refused(ws):
 
 def test_compressed_bundle_has_the_format_that_hip_6_loads(ws, hipcxx):
     steps = Steps(ws, hipcxx, ARCH)
-    compressed = library(steps, "first", showing("first", 1), compress=["--compress"])
+    library(steps, "first", showing("first", 1), compress=["--compress"])
     data = (ws / "first.fatbin").read_bytes()
     assert data.startswith(b"CCOB\2\0")
     assert len(data) < (ws / "first.elf").stat().st_size
+
+
+@pytest.mark.parametrize("arch", [linking.needs_gpu(ARCH)])
+def test_runtime_loads_a_compressed_bundle(ws, hipcxx, arch):
+    steps = Steps(ws, hipcxx, arch)
+    compressed = library(steps, "first", showing("first", 1), compress=["--compress"])
     main = ws.write("main.cpp", "void first(); int main() { first(); }")
-    assert ws.run_on_gpu(ARCH, ws.link_program(ARCH, main, compressed)).stdout == "6\n"
+    assert ws.run_on_gpu(arch, ws.link_program(arch, main, compressed)).stdout == "6\n"
 
 
 def test_fat_binary_above_2_gib_links(ws, steps, mock_runtime):

@@ -100,6 +100,8 @@ class Generator:
         self.files = self.random.randint(2, 4)
         self.max_threads = self.random.choice([None, 256])
         self.uses_agprs = has_agprs and self.max_threads is not None
+        # Where AGPRs share the register file, the compiler keeps half of the budget for them.
+        self.last_vgpr = 250 if self.max_threads else 63 if has_agprs else 120
         self.is_recursive = self.chance(0.35)
         self.lds = [self.make_lds(number) for number in range(self.random.randint(0, 6))]
         if self.chance(0.4):
@@ -116,7 +118,7 @@ class Generator:
         return Lds(number, *shape, self.any_file())
 
     def make_registers(self):
-        limits = {"VGPR": 250 if self.max_threads else 120, "SGPR": 95}
+        limits = {"VGPR": self.last_vgpr, "SGPR": 95}
         if self.uses_agprs:
             limits["AGPR"] = 200
         chosen = [kind for kind in limits if self.chance(0.35)]
