@@ -4,7 +4,6 @@ from amdgpu import linking
 from amdgpu.linking import bare
 from amdgpu.oracle import disassembly, rules
 
-
 PRESSURE = """
     unsigned live[150];
     _Pragma("unroll") for (unsigned& v : live) { v = x; KEEP(v); }
