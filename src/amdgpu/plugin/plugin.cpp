@@ -13,6 +13,7 @@
 #include "lds.h"
 #include "linkage.h"
 #include "machine_code.h"
+#include "stack_allocation.h"
 
 namespace fatlink::plugin {
 namespace {
@@ -52,6 +53,7 @@ void afterInlining(Module& module) { applyMaxThreads(module, maxThreads); }
 
 void afterOptimisation(Module& module) {
   giveFunctionsSymbols(module);
+  protectStackAllocations(module);
   const FunctionSet closed = closedFunctions(module);
   for (Function* function : closed) function->addFnAttr(kClosedAttribute);
   splitBudgetsAlike(module, closed);

@@ -8,21 +8,19 @@ __device__ void fill(unsigned* words, unsigned seed, unsigned count);
 #ifdef CALLEES
 __device__ unsigned sum(unsigned seed, unsigned count) {
   if (count == 0) return 0;
-#if __clang_major__ < 20
-  // clang 19 takes only a constant size, and puts the memory where the next call's frame goes.
-  auto* words = static_cast<volatile unsigned*>(__builtin_alloca(32 * sizeof(unsigned)));
-  for (unsigned i = 0; i < count; ++i) words[i] = seed + i;
-#else
-  auto* words = static_cast<unsigned*>(__builtin_alloca(count * sizeof(unsigned)));
+  // clang 19 takes only a constant size.
+  const unsigned capacity = __clang_major__ < 20 ? 32 : count;
+  auto* words = static_cast<unsigned*>(__builtin_alloca(capacity * sizeof(unsigned)));
   fill(words, seed, count);
-#endif
   unsigned total = 0;
   for (unsigned i = 0; i < count; ++i) total += words[i];
   return total;
 }
 #else
 __device__ void fill(unsigned* words, unsigned seed, unsigned count) {
+  volatile unsigned frame[32];
   for (unsigned i = 0; i < count; ++i) words[i] = seed + i;
+  for (volatile unsigned& word : frame) word = 0;
 }
 __global__ void run(unsigned* out, unsigned count) { out[threadIdx.x] = sum(threadIdx.x, count); }
 
