@@ -17,6 +17,14 @@ def archs_of(version):
     return [arch for arch in ARCHS if arch != "gfx950" or version != 19]
 
 
+def arch_to_run(preferred):
+    """That architecture if it can run here, else any that can, else None."""
+    return next((arch for arch in [preferred, *ARCHS] if gpu.launcher(arch) is not None), None)
+
+
+needs_any_gpu = pytest.mark.skipif(not arch_to_run(ARCHS[0]), reason="needs an AMD GPU or launcher")
+
+
 def needs_gpu(arch):
     """A parameter that is skipped before anything is built for it."""
     missing = gpu.launcher(arch) is None

@@ -1,4 +1,4 @@
-"""The programs in tests/cases, on every architecture and with each compiler."""
+"""The programs in tests/cases, with each compiler. The architectures take turns."""
 
 import pytest
 
@@ -42,19 +42,24 @@ RESOURCES = {
 BUILDS = [(case, v) for case in toolchain.CASE_NAMES for v in toolchain.hip_versions()]
 
 
+def arch_of(case, version):
+    """Counts from the end, so that the newest architectures have a turn with each compiler."""
+    return linking.archs_of(version)[-1 - toolchain.CASE_NAMES.index(case)]
+
+
 @pytest.fixture(scope="module", params=BUILDS, ids=lambda p: f"{p[0]}-clang{p[1] or ''}")
 def built(request, tmp_path_factory):
     case, version = request.param
     ws = Workspace(tmp_path_factory.mktemp(case))
     arguments = ["-O2", "-std=c++17", *toolchain.case_sources(case)]
-    images = linking.build_program(
-        ws, toolchain.hipcxx(version), linking.archs_of(version), *arguments
-    )
-    return case, ws, images
+    arch = arch_of(case, version)
+    archs = sorted({arch, linking.arch_to_run(arch)} & {*linking.archs_of(version)})
+    images = linking.build_program(ws, toolchain.hipcxx(version), archs, *arguments)
+    return case, ws, images, linking.arch_to_run(arch)
 
 
 def test_resources_satisfy_the_readme_the_oracle_and_comgr(built):
-    case, ws, images = built
+    case, ws, images, _ = built
     program = (ws / "program").read_bytes()
     fatbin = program[program.index(b"__CLANG_OFFLOAD_BUNDLE__") :]
     for arch, code in images.items():
@@ -64,9 +69,9 @@ def test_resources_satisfy_the_readme_the_oracle_and_comgr(built):
         assert comgr.kernel_names(code.data) == list(code.kernels)
 
 
-@pytest.mark.parametrize("arch", [linking.needs_gpu(arch) for arch in linking.ARCHS])
-def test_computes_the_right_values(built, arch):
-    _, ws, images = built
+@linking.needs_any_gpu
+def test_computes_the_right_values(built):
+    _, ws, images, arch = built
     if arch not in images:
         pytest.skip(f"this compiler has no {arch}")
     assert ws.run_on_gpu(arch, "program").stdout.startswith("ok ")

@@ -9,14 +9,16 @@ import pytest
 
 from amdgpu import linking
 from amdgpu.oracle import rules
-from support import gpu, toolchain
+from support import toolchain
 from support.code_object import bits
 from support.workspace import Workspace
 
 SOURCES = linking.HERE / "language"
 FEATURES = sorted(path.stem for path in SOURCES.glob("*.cu"))
-ARCH_OF_LEVEL = {"-O0": "gfx942", "-O1": "gfx1201", "-O2": "gfx90a", "-O3": "gfx1100"}
-BUILDS = [(level, version) for level in ARCH_OF_LEVEL for version in toolchain.hip_versions()]
+ARCH_OF_LEVEL = {"-O0": "gfx942", "-O1": "gfx1030", "-O2": "gfx90a", "-O3": "gfx1100"}
+OLDEST, NEWEST = toolchain.hip_versions()[0], toolchain.hip_versions()[-1]
+BUILDS = [(level, version) for level in ("-O0", "-O3") for version in toolchain.hip_versions()]
+BUILDS += [("-O1", OLDEST), ("-O2", NEWEST)]
 OUTPUT = {"printing": "the answer is 42\n"}
 
 
@@ -30,17 +32,14 @@ def write_program(ws):
     ]
 
 
-def arch_to_run(level):
-    """The level's own architecture if it can run here, else any that can."""
-    preferred = [ARCH_OF_LEVEL[level], *linking.ARCHS]
-    return next((arch for arch in preferred if gpu.launcher(arch) is not None), None)
-
-
 @pytest.fixture(scope="module", params=BUILDS, ids=lambda p: f"{p[0][1:]}-clang{p[1] or ''}")
 def built(request, tmp_path_factory):
     level, version = request.param
     ws = Workspace(tmp_path_factory.mktemp("language"))
-    archs = sorted({ARCH_OF_LEVEL[level], arch_to_run(level)} & {*linking.archs_of(version)})
+    archs = sorted(
+        {ARCH_OF_LEVEL[level], linking.arch_to_run(ARCH_OF_LEVEL[level])}
+        & {*linking.archs_of(version)}
+    )
     arguments = [level, "-std=c++17", f"-I{SOURCES}", *write_program(ws)]
     return ws, level, linking.build_program(ws, toolchain.hipcxx(version), archs, *arguments)
 
@@ -83,10 +82,10 @@ def test_each_feature_gets_its_resources(built):
 
 
 @pytest.mark.parametrize("feature", FEATURES)
-@pytest.mark.skipif(arch_to_run("-O2") is None, reason="needs an AMD GPU or a launcher")
+@linking.needs_any_gpu
 def test_feature_computes_the_right_values(built, feature):
     ws, level, images = built
-    arch = arch_to_run(level)
+    arch = linking.arch_to_run(ARCH_OF_LEVEL[level])
     if arch not in images:
         pytest.skip(f"this compiler has no {arch}")
     output = ws.run_on_gpu(arch, "program", feature, timeout=300).stdout

@@ -9,10 +9,10 @@ import pytest
 
 from amdgpu import linking
 from amdgpu.linking import Steps, assert_names
-from support import gpu, toolchain
+from support import toolchain
 from support.workspace import Workspace
 
-ARCH = next((arch for arch in linking.ARCHS if gpu.launcher(arch) is not None), "gfx942")
+ARCH = linking.arch_to_run("gfx942") or "gfx942"
 DRIVERS = {"bundled": "--no-offload-new-driver", "packaged": "--offload-new-driver"}
 
 
