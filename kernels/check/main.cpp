@@ -75,6 +75,7 @@ int run(const Options& options) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);  // So that a log shows where a kernel hung.
   try {
     const Options options = parse(std::span(argv, argc).subspan(1));
     if (options.help) {
