@@ -21,7 +21,7 @@ Strings wordsInFile(const std::string& path) {
   llvm::SmallVector<const char*> words;
   for (const std::string& line : trimmedLines(text)) {
     if (isFile(line))
-      words.push_back(saver.save(line).data());
+      words.push_back(saver.save(line).begin());
     else
       llvm::cl::TokenizeGNUCommandLine(line, saver, words);
   }

@@ -61,7 +61,7 @@ ElfContents readElf(std::string_view bytes, const std::string& name) {
 std::string processorOfCubin(std::string_view bytes) {
   const llvm::ELF::Elf64_Ehdr header = headerOf(bytes);
   const unsigned shift = header.e_ident[llvm::ELF::EI_ABIVERSION] >= 8 ? 8 : 0;
-  const std::string number = std::to_string((header.e_flags >> shift) & 0xff);
+  std::string number = std::to_string((header.e_flags >> shift) & 0xff);
   for (const char* suffix : {"a", "f"})
     if (bytes.find(format("-arch sm_{}{} ", number, suffix)) != std::string_view::npos)
       return number + suffix;

@@ -34,7 +34,7 @@ struct EntryHeader {
 template <class Header>
 std::string_view takeRecord(std::string_view& rest, Header& header, const std::string& name) {
   if (rest.size() < sizeof header) fail("{}: truncated fat binary", name);
-  std::memcpy(&header, rest.data(), sizeof header);
+  rest.copy(reinterpret_cast<char*>(&header), sizeof header);
   if (header.headerSize < sizeof header || header.headerSize > rest.size() ||
       header.size > rest.size() - header.headerSize)
     fail("{}: truncated or damaged fat binary", name);
