@@ -86,9 +86,7 @@ Strings addListedSources(Library& library, const Arguments& arguments, const Ven
            {"-I" + folder, "-I" + directoryOf(asPath(spec)), "--library-name=" + name});
   }
   if (read.empty()) return read;
-  // Debug information names generated sources where they are, unless they will be gone.
-  library.unitArguments.push_back(format(
-      "-f{}-prefix-map={}/=", arguments.has("--build-dir") ? "macro" : "file", library.folder));
+  library.unitArguments.push_back(format("-ffile-prefix-map={}/=", library.folder));
   const std::vector<CompileUnit> units =
       unitsOfManifest({.manifest = library.manifest,
                        .sourceDir = arguments.value("--source-dir"),

@@ -48,8 +48,10 @@ int runEmbed(const Arguments& arguments) {
     Strings objects = objectsToMerge(job.inputs);
     append(objects, vendor.embed(session, job));
     writeFile(temp.file("objects"), formatResponseFile(objects));
-    session.run({{vendor.hostLinker(session), "-r", "@" + temp.file("objects"), "-o", output}},
+    const std::string joined = temp.file("joined.o");  // lld cannot write to a path with a % in it.
+    session.run({{vendor.hostLinker(session), "-r", "@" + temp.file("objects"), "-o", joined}},
                 "join the host objects");
+    if (!session.dryRun) copyFile(joined, output);
     return Strings();
   });
   return 0;

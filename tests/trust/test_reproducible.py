@@ -127,7 +127,7 @@ def build(ws, vendor, *options, env=None):
 
 def test_jobs_build_folder_time_and_locale_change_nothing(ws, vendor):
     write_library(ws)
-    inputs = ["src/host.cu", "--manifest=src/list.txt", "--batch-size=2"]
+    inputs = ["src/host.cu", "--manifest=src/list.txt", "--batch-size=2", "-g"]
     first = build(ws, vendor, *inputs, "-j1")
     for path in (ws / "src").iterdir():
         os.utime(path, (1e9, 1e9))
@@ -146,12 +146,6 @@ def test_generated_sources_do_not_name_the_temporary_folder(ws, vendor):
         """
     options = [f"--spec={ws.write('spec.py', spec)}", "-g"]
     assert build(ws, vendor, *options) == build(ws, vendor, *options)
-
-
-def test_debug_information_does_not_name_the_temporary_folder(ws, amd):
-    write_library(ws)
-    options = ["--manifest=src/list.txt", "--batch-size=2", "-g"]
-    assert build(ws, amd, *options) == build(ws, amd, *options)
 
 
 def test_checkout_may_move(ws, vendor):

@@ -158,11 +158,14 @@ void writeImage(const Session& session, const LinkJob& job, const Program& progr
   writeClosingObject(copies.back(), target, program, parts);
   writeFile(temp.file("objects"), formatResponseFile(copies));
 
-  const Command lld = lldCommand(session, job, {"@" + temp.file("objects")});
+  LinkJob aside = job;
+  aside.output = temp.file("image");  // lld cannot write to a path that has a % in it.
+  const Command lld = lldCommand(session, aside, {"@" + temp.file("objects")});
   Outcome outcome = session.attempt(lld, Output::Capture);
   outcome.output = withOriginalNames(outcome.output, temp, program);
   Session::expectSuccess(lld, outcome, "link for " + job.arch);
   std::fputs(outcome.output.c_str(), stderr);
+  copyFile(aside.output, job.output);
 }
 
 }  // namespace fatlink::amdgpu
