@@ -16,10 +16,9 @@ namespace fatlink::amdgpu {
 namespace {
 
 // These follow the user's flags, which may come from a build that linked in another way.
-// Split debug information would be named after a temporary file, and never reach the image.
 const Strings kSeparateCompilation = split(
     "--start-no-unused-arguments -fgpu-rdc --no-offload-new-driver -fno-offload-lto -fno-lto "
-    "-gno-split-dwarf --end-no-unused-arguments",
+    "--end-no-unused-arguments",
     " ");
 
 Strings hipCommand(const Toolchain& toolchain, const Strings& archs, const Strings& flags) {
@@ -35,6 +34,9 @@ Strings hipCommand(const Toolchain& toolchain, const Strings& archs, const Strin
   if (join(archs, " ").find("-generic") != std::string::npos)
     words.emplace_back("-mcode-object-version=6");
   append(words, flags);
+  // Its file would be named after a temporary one. ccache tells build folders apart at any -g flag.
+  if (join(flags, " ").find("-gsplit-dwarf") != std::string::npos)
+    words.emplace_back("-gno-split-dwarf");
   append(words, kSeparateCompilation);
   return words;
 }
