@@ -1,6 +1,7 @@
 // Which bytes of the hidden kernel arguments a function reads.
 #pragma once
 
+#include <llvm/ADT/Sequence.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
@@ -55,7 +56,7 @@ class HiddenReads {
     for (User* user : pointer.users()) {
       if (isa<LoadInst>(user))
         read(offset, layout_.getTypeStoreSize(user->getType()));
-      else if (isa<PHINode, SelectInst, AddrSpaceCastInst, BitCastInst>(user))
+      else if (isa<PHINode, SelectInst, AddrSpaceCastInst, ExtractElementInst>(user))
         follow(*user, offset);
       else if (auto* step = dyn_cast<GetElementPtrInst>(user))
         followStep(*step, offset);
@@ -64,20 +65,35 @@ class HiddenReads {
     }
   }
 
-  // Unoptimised device libraries choose between two constant indices by code object version.
+  // The device libraries choose between constant indices by code object version, and the
+  // optimiser may pack several such choices into a vector.
   void followStep(GetElementPtrInst& step, int64_t offset) {
-    APInt distance(layout_.getIndexTypeSizeInBits(step.getType()), 0);
-    if (step.accumulateConstantOffset(layout_, distance))
+    APInt distance(layout_.getIndexTypeSizeInBits(step.getType()->getScalarType()), 0);
+    if (!step.getType()->isVectorTy() && step.accumulateConstantOffset(layout_, distance))
       return follow(step, offset + distance.getSExtValue());
-    auto* choice = dyn_cast<SelectInst>(step.getOperand(1));
-    if (choice == nullptr || step.getNumIndices() != 1) return read(0, kHiddenBytes);
+    std::set<int64_t> indices;
+    if (step.getNumIndices() != 1 || !addChoices(step.getOperand(1), indices))
+      return read(0, kHiddenBytes);
     const int64_t stride = layout_.getTypeAllocSize(step.getSourceElementType());
-    for (Value* index : {choice->getTrueValue(), choice->getFalseValue()}) {
-      if (auto* constant = dyn_cast<ConstantInt>(index))
-        follow(step, offset + stride * constant->getSExtValue());
-      else
-        read(0, kHiddenBytes);
+    for (const int64_t index : indices) follow(step, offset + stride * index);
+  }
+
+  // Adds each constant that `value`, or a lane of it, can be. False if it can be anything else.
+  static bool addChoices(Value* value, std::set<int64_t>& choices, int depth = 6) {
+    if (depth == 0) return false;
+    const auto add = [&](Value* part) { return addChoices(part, choices, depth - 1); };
+    if (auto* constant = dyn_cast<ConstantInt>(value)) {
+      choices.insert(constant->getSExtValue());
+      return true;
     }
+    if (auto* lanes = dyn_cast<ConstantDataVector>(value))
+      return all_of(seq(0U, unsigned(lanes->getNumElements())),
+                    [&](unsigned lane) { return add(lanes->getElementAsConstant(lane)); });
+    if (auto* choice = dyn_cast<SelectInst>(value))
+      return add(choice->getTrueValue()) && add(choice->getFalseValue());
+    if (auto* join = dyn_cast<PHINode>(value)) return all_of(join->incoming_values(), add);
+    auto* lane = dyn_cast<ExtractElementInst>(value);
+    return lane != nullptr && add(lane->getVectorOperand());
   }
 
   const DataLayout& layout_;
