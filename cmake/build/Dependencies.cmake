@@ -21,5 +21,4 @@ find_library(FATLINK_LZ4 liblz4.a REQUIRED)
 add_library(fatlink_dependencies INTERFACE)
 target_include_directories(fatlink_dependencies SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(fatlink_dependencies INTERFACE LLVMObject "${FATLINK_LZ4}" fmt::fmt-header-only)
-target_link_options(fatlink_dependencies INTERFACE
-  -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+target_link_options(fatlink_dependencies INTERFACE LINKER:--gc-sections)

@@ -1,0 +1,119 @@
+// Feeds libFuzzer's input to the parsers of the harness that FUZZ_HARNESS names. A parser may
+// accept it or throw an Error; anything else is a finding. Files go to the current folder.
+#include <llvm/ADT/StringExtras.h>
+
+#include <cstdlib>
+#include <map>
+
+#include "amdgpu/preamble.h"
+#include "amdgpu/summary.h"
+#include "arch_list.h"
+#include "build/timings.h"
+#include "inspect/diff.h"
+#include "inspect/json.h"
+#include "inspect/reading.h"
+#include "inspect/report.h"
+#include "inspect/tables.h"
+#include "manifest.h"
+#include "nvidia/flags.h"
+#include "nvidia/link_inputs.h"
+#include "nvidia/nvlink_messages.h"
+#include "nvidia/shared_map.h"
+#include "nvidia/words.h"
+#include "response_files.h"
+#include "support/depfile.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/freshness.h"
+#include "vendor.h"
+
+namespace fatlink {
+namespace {
+
+// A step reads its inputs, and then stops for want of its tool.
+const Session kWithoutTools{.compiler = "/no/compiler"};
+
+template <class Parse>
+void attempt(Parse parse) {
+  try {
+    parse();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer.
+  }
+}
+
+// An input holds up to four files, joined as in seeds.py.
+Strings writeFiles(const std::string& input) {
+  llvm::SmallVector<llvm::StringRef> parts;
+  llvm::StringRef(input).split(parts, "<next file>", 3);
+  Strings paths;
+  for (const llvm::StringRef part : parts)
+    writeFile(paths.emplace_back(format("file{}", paths.size())), part);
+  return paths;
+}
+
+void amdLink(const std::string& input) {
+  const Strings paths = writeFiles(input);
+  // Otherwise the checksum would stop every mutation at the door.
+  for (const std::string& path : paths) attempt([&] { amdgpu::sealObject(path); });
+  parseArchList({"gfx942"}).vendor->link(kWithoutTools, {"gfx942", paths});
+}
+
+// The first file stands for what nvlink makes of the others.
+void nvidiaLink(const std::string& input) {
+  const Strings paths = writeFiles(input);
+  const nvidia::Arch arch = nvidia::archNamed("sm_90");
+  auto modules = nvidia::readModules({paths.begin() + 1, paths.end()}, arch, input.size() % 2 != 0);
+  nvidia::pullMembers(modules, {});
+  nvidia::withSharedMap(readFile(paths.front()), modules, arch);
+}
+
+void inspect(const std::string& input) {
+  writeFile("file", input);
+  const std::vector<Image> images = readImagesOf("file", {});
+  const std::vector<ArchListing> listings = listByArch(images, {});
+  formatJson(listings, 0);
+  formatTables(listings, {.width = 80, .why = true});
+}
+
+void bundleAndEmbed(const std::string& input) {
+  const Strings paths = writeFiles(input);
+  const Vendor& vendor = vendorOfFile(paths.front());
+  attempt([&] { vendor.bundle(kWithoutTools, {paths}); });
+  vendor.embed(kWithoutTools, {paths.front(), {paths.begin() + 1, paths.end()}, "."});
+}
+
+// Each parser gets every input.
+void text(const std::string& input) {
+  makeDirectories("timings");
+  writeFile("timings/file", input);
+  attempt([&] { parseManifest(input, "file"); });
+  attempt([&] { parseDepfile(input); });
+  attempt([&] { parseArchList({input}); });
+  attempt([&] { amdgpu::preamblesOf(input); });
+  attempt([&] { nvidia::sortFlags(nvidia::splitWords(input, " ")); });
+  attempt([&] { nvidia::undefinedSymbols(input); });
+  attempt([&] { nvidia::explain(input, {}); });
+  attempt([&] { readTimings("."); });
+  attempt([&] { unchangedFiles("timings/file"); });
+  attempt([&] { formatReport({.catalogues = {"timings/file"}}); });
+  attempt([&] {
+    const Snapshot snapshot = readSnapshot("timings/file", {});
+    formatDiff(compare({}, snapshot, Thresholds({})), 80);
+  });
+  if (input.find('/') != std::string::npos) return;  // It could name any file on this machine.
+  writeFile("options", input);
+  expandResponseFiles({"@options"});
+}
+
+const std::map<std::string_view, void (*)(const std::string&)> kHarnesses{
+    {"amd_link", amdLink},       {"nvidia_link", nvidiaLink},      {"amd_inspect", inspect},
+    {"nvidia_inspect", inspect}, {"bundle_embed", bundleAndEmbed}, {"text", text}};
+
+}  // namespace
+}  // namespace fatlink
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+  static const auto harness = fatlink::kHarnesses.at(std::getenv("FUZZ_HARNESS"));
+  fatlink::attempt([&] { harness({data, size}); });
+  return 0;
+}
