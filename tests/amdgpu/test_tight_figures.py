@@ -19,7 +19,7 @@ def test_indirect_call_reaches_only_address_taken_functions_of_its_signature(ws,
           __shared__ volatile unsigned staged[64];
           volatile unsigned frame[500];
           frame[x] = staged[x];
-          USE_VGPR(110, x);
+          USE_VGPR(119, x);
           return frame[x];
         }
         __device__ unsigned reached(unsigned x) { USE_VGPR(55, x); return x; }
@@ -40,7 +40,7 @@ def test_indirect_call_reaches_only_address_taken_functions_of_its_signature(ws,
     small = code.kernel("small")
     assert (small.metadata[".vgpr_count"], small.vgprs, small.stack, small.lds) == (56, 56, 0, 0)
     for kernel in code.kernel("large"), code.kernel("direct"):
-        assert (kernel.vgprs, kernel.lds) == (112, 256)
+        assert (kernel.vgprs, kernel.lds) == (120, 256)
         assert 2000 <= kernel.stack <= 2064
 
 
