@@ -41,13 +41,6 @@ void addLine(Plan& plan, const std::string& line) {
     plan.steps.push_back(commandOf(plan, words));
 }
 
-Plan parsePlan(const std::string& nvcc, const std::string& text) {
-  Plan plan{nvcc};
-  for (const std::string& line : valuesAfter(trimmedLines(text), kPlanLine)) addLine(plan, line);
-  if (plan.steps.empty()) fail("{} is not nvcc: it lists no commands for --dryrun", nvcc);
-  return plan;
-}
-
 std::string askNvcc(const Strings& words, const std::string& task) {
   const Outcome outcome = execute({words}, Output::Capture);
   Strings remarks = split(outcome.output, "\n");
@@ -99,6 +92,13 @@ Strings Plan::programs() const {
   for (const Command& each : steps)
     if (!contains(paths, each.words.front())) paths.push_back(each.words.front());
   return paths;
+}
+
+Plan parsePlan(const std::string& nvcc, const std::string& text) {
+  Plan plan{nvcc};
+  for (const std::string& line : valuesAfter(trimmedLines(text), kPlanLine)) addLine(plan, line);
+  if (plan.steps.empty()) fail("{} is not nvcc: it lists no commands for --dryrun", nvcc);
+  return plan;
 }
 
 std::string findNvcc(const Session& session) {

@@ -31,6 +31,9 @@ struct Plan {
   Strings programs() const;
 };
 
+// Reads what `nvcc --dryrun` printed.
+Plan parsePlan(const std::string& nvcc, const std::string& text);
+
 // --compiler, else CUDACXX, else where CMake looks.
 std::string findNvcc(const Session&);
 

@@ -11,6 +11,7 @@ from amdgpu import linking
 from amdgpu.linking import Steps, assert_names
 from support import toolchain
 from support.workspace import Workspace
+from trust.vendors import THOROUGH
 
 ARCH = linking.arch_to_run("gfx942") or "gfx942"
 DRIVERS = {"bundled": "--no-offload-new-driver", "packaged": "--offload-new-driver"}
@@ -143,6 +144,7 @@ def test_runtime_loads_a_compressed_bundle(ws, hipcxx, arch):
     assert ws.run_on_gpu(arch, ws.link_program(arch, main, compressed)).stdout == "6\n"
 
 
+@pytest.mark.skipif(not THOROUGH, reason="needs FATLINK_TEST_THOROUGH, and 6 GB")
 def test_fat_binary_above_2_gib_links(ws, steps, mock_runtime):
     """The bundle is a real one, with a hole in the file before a last entry for the host."""
     library(steps, "first", showing("first", 1))

@@ -8,6 +8,7 @@
 #include "amdgpu/preamble.h"
 #include "amdgpu/summary.h"
 #include "arch_list.h"
+#include "build/job_slots.h"
 #include "build/timings.h"
 #include "inspect/diff.h"
 #include "inspect/json.h"
@@ -18,6 +19,7 @@
 #include "nvidia/flags.h"
 #include "nvidia/link_inputs.h"
 #include "nvidia/nvlink_messages.h"
+#include "nvidia/plan.h"
 #include "nvidia/shared_map.h"
 #include "nvidia/words.h"
 #include "response_files.h"
@@ -82,32 +84,36 @@ void bundleAndEmbed(const std::string& input) {
   vendor.embed(kWithoutTools, {paths.front(), {paths.begin() + 1, paths.end()}, "."});
 }
 
-// Each parser gets every input.
+// What people type and tools print. Each parser gets every input.
 void text(const std::string& input) {
-  makeDirectories("timings");
-  writeFile("timings/file", input);
   attempt([&] { parseManifest(input, "file"); });
   attempt([&] { parseDepfile(input); });
   attempt([&] { parseArchList({input}); });
+  attempt([&] { jobserverIn(input); });
   attempt([&] { amdgpu::preamblesOf(input); });
   attempt([&] { nvidia::sortFlags(nvidia::splitWords(input, " ")); });
+  attempt([&] { nvidia::parsePlan("nvcc", input); });
   attempt([&] { nvidia::undefinedSymbols(input); });
   attempt([&] { nvidia::explain(input, {}); });
-  attempt([&] { readTimings("."); });
-  attempt([&] { unchangedFiles("timings/file"); });
-  attempt([&] { formatReport({.catalogues = {"timings/file"}}); });
-  attempt([&] {
-    const Snapshot snapshot = readSnapshot("timings/file", {});
-    formatDiff(compare({}, snapshot, Thresholds({})), 80);
-  });
   if (input.find('/') != std::string::npos) return;  // It could name any file on this machine.
   writeFile("options", input);
   expandResponseFiles({"@options"});
 }
 
+// Text that fatlink wrote itself.
+void records(const std::string& input) {
+  makeDirectories("timings");
+  writeFile("timings/file", input);
+  attempt([&] { readTimings("."); });
+  attempt([&] { unchangedFiles("timings/file"); });
+  attempt([&] { formatReport({.catalogues = {"timings/file"}}); });
+  formatDiff(compare({}, readSnapshot("timings/file", {}), Thresholds({})), 80);
+}
+
 const std::map<std::string_view, void (*)(const std::string&)> kHarnesses{
     {"amd_link", amdLink},       {"nvidia_link", nvidiaLink},      {"amd_inspect", inspect},
-    {"nvidia_inspect", inspect}, {"bundle_embed", bundleAndEmbed}, {"text", text}};
+    {"nvidia_inspect", inspect}, {"bundle_embed", bundleAndEmbed}, {"text", text},
+    {"records", records}};
 
 }  // namespace
 }  // namespace fatlink

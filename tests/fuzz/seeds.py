@@ -1,5 +1,6 @@
 """python -m fuzz.seeds DIR: writes real files for each harness to start from, in DIR/HARNESS."""
 
+import json
 import sys
 import tempfile
 from pathlib import Path
@@ -17,19 +18,23 @@ AMD_SEEDS = {
     "amd_link": ["a.o b.o", "a.o b.a", "a23.o b23.o", "stock.o", "packaged.o"],
     "amd_inspect": [*IMAGES, "a23.o", "packaged.o"],
     "bundle_embed": [*STEPS, "k.fatbin packaged.o"],
-    "text": ["k.json", "a.d", "timing"],
+    "text": ["a.d"],
+    "records": ["k.json", "timing"],
 }
 NVIDIA_SEEDS = {
     "nvidia_link": ["k.cubin a.cubin b.a", "k.cubin a.o b.o", "k.cubin stock.o stock.a"],
     "nvidia_inspect": [*IMAGES, "a.cubin", "k.cubin"],
     "bundle_embed": STEPS,
 }
+CATALOGUE = {"version": 1, "specialisations": [{"family": "f", "function": "g", "axes": {"n": 1}}]}
 TEXTS = [
     '# Kernels\na.cu f defined(__gfx942__) && N > 1\n"b c.cu" g\n',
     "gfx90a:xnack+:sramecc-;gfx11-generic,gfx1100",
     "8.0 9.0a+PTX sm_100f 75-real compute_80",
     '// A\n#ifndef A\n#define A \\\n 1\n#include "a.h" /* b */\n#endif\n#include <c>\nint x;\n',
     '-O3 -Xcompiler -fPIC,-Wall -DA="b c" -I x -include y -maxrregcount=32 -ccbin g++ @options',
+    '#$ PATH=/bin\n#$ CICC_PATH=/bin\n#$ "$CICC_PATH/true" -o "a b"\n#$ rm a\n#$ ls -x\n',
+    " -j4 --jobserver-auth=fifo:/a --jobserver-auth=3,4 -- A=b",
     "nvlink error   : Undefined reference to '_Z1fv' in 'a.o'\n",
     "nvlink error   : entry function '_Z1kv' with max regcount of 64 calls function '_Z1fv' with "
     "regcount of 99\n",
@@ -78,6 +83,7 @@ def write_seeds(folder):
                 for seed in seeds:
                     data = b"<next file>".join((ws / name).read_bytes() for name in seed.split())
                     (folder / harness / f"{vendor.name} {seed}").write_bytes(data)
+    (folder / "records" / "catalogue").write_text(json.dumps(CATALOGUE))
     for number, text in enumerate(TEXTS):
         (folder / "text" / f"text {number}").write_text(text)
 
