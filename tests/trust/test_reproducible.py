@@ -153,8 +153,7 @@ def test_checkout_may_move(ws, vendor):
         inside = Workspace(ws / folder)
         write_library(inside)
         moved = [f"--root={inside.path}", f"-ffile-prefix-map={inside.path}=."]
-        debug = ["-g"] if vendor is AMD else []
-        return build(inside, vendor, *moved, *debug, inside / "src/host.cu")
+        return build(inside, vendor, *moved, "-g", inside / "src/host.cu")
 
     assert build_checkout("one") == build_checkout("another")
 
