@@ -18,10 +18,10 @@ class ListingWriter {
       : out_(out), listing_(listing) {}
 
   void write() {
-    out_.attribute("arch", listing_.arch);
+    text("arch", listing_.arch);
     out_.attribute("vendor", llvm::StringRef(listing_.vendor));
     objects("images", listing_.images, [&](const Image* image) {
-      out_.attribute("file", image->origin);
+      text("file", image->origin);
       out_.attribute("kind", nameOfKind(image->kind));
       out_.attribute("size", image->size);
     });
@@ -33,6 +33,11 @@ class ListingWriter {
   }
 
  private:
+  // Paths and symbols are bytes, which JSON cannot always hold.
+  void text(llvm::StringRef key, const std::string& value) {
+    out_.attribute(key, llvm::json::fixUTF8(value));
+  }
+
   void objects(llvm::StringRef key, const auto& items, const auto& writeOne) {
     out_.attributeArray(key, [&] {
       for (const auto& item : items) out_.object([&] { writeOne(item); });
@@ -40,8 +45,8 @@ class ListingWriter {
   }
 
   void identity(const Image& image, const auto& item) {
-    out_.attribute("name", item.name);
-    out_.attribute("symbol", item.symbol);
+    text("name", item.name);
+    text("symbol", item.symbol);
     out_.attribute("image", indexOf(image));
   }
 
@@ -81,7 +86,7 @@ class ListingWriter {
     out_.attributeObject("causes", [&] {
       for (const Cause& cause : explanation.causes)
         out_.attributeObject(cause.figure->key, [&] {
-          out_.attribute("function", image.functions[cause.function].name);
+          text("function", image.functions[cause.function].name);
           out_.attribute("value", cause.value);
           chain(image, cause.chain);
         });
@@ -91,7 +96,7 @@ class ListingWriter {
 
   void variable(const Image& image, const SharedUse& use) {
     const SharedVariable& variable = image.variables[use.variable];
-    out_.attribute("name", variable.name);
+    text("name", variable.name);
     out_.attribute("address", variable.address);
     out_.attribute("size", variable.size);
     out_.attribute("dynamic", variable.dynamic);
@@ -100,7 +105,8 @@ class ListingWriter {
 
   void chain(const Image& image, const Chain& chain) {
     out_.attributeArray("chain", [&] {
-      for (const uint32_t function : chain) out_.value(image.functions[function].name);
+      for (const uint32_t function : chain)
+        out_.value(llvm::json::fixUTF8(image.functions[function].name));
     });
   }
 
