@@ -34,6 +34,7 @@ LinkedImage readImage(const std::string& path) {
   if (elfKindOf(image.file.code) != ElfKind::LinkedCubin)
     fail("{}: not a linked image\n  bundle takes what 'fatlink link' writes", path);
   readElf(image.file.code, path);
+  if (image.file.arch.empty()) expectBareCubin(image.file.code, path);
   image.arch = image.file.arch.empty() ? Arch{processorOfCubin(image.file.code)}
                                        : archNamed(image.file.arch);
   for (const Container& container : readContainers(image.file.ptx, path))
@@ -128,6 +129,7 @@ void bundle(const Session& session, const BundleJob& job) {
   const std::string linked = packer.packMachineCode(images, job.compress);
   if (session.dryRun) return;
   const MappedFile machineCode(linked);
+  expectWholeFatBinary(machineCode.bytes());
   const std::string ptx = packer.packPtx(images);
   std::vector<std::string_view> pieces = distinctLibraries(images);
   pieces.insert(pieces.begin(), {machineCode.bytes(), ptx});

@@ -3,6 +3,7 @@
 // from which the object is made.
 #include "nvidia/archs.h"
 #include "nvidia/device_file.h"
+#include "nvidia/elf.h"
 #include "nvidia/fat_binary.h"
 #include "nvidia/steps.h"
 #include "nvidia/unit_steps.h"
@@ -74,7 +75,12 @@ class DeviceCompile {
   }
 
   std::string hashOfAssemblyInputs() const {
-    Strings parts{readFile(steps_.file("unit.ptx")), job_.arch, stampOf(executablePath())};
+    const std::string ptx = readFile(steps_.file("unit.ptx"));
+    Strings parts{ptx, job_.arch, stampOf(executablePath())};
+    // With line information, ptxas records the time and size of each file that the PTX names.
+    for (const std::string& line : valuesAfter(trimmedLines(ptx), ".file"))
+      if (const Strings pieces = split(line, "\""); pieces.size() > 1)
+        parts.push_back(stampOf(pieces[1]));
     for (const Command& step : {steps_.plan().step("ptxas"), steps_.plan().step("fatbinary")}) {
       parts.push_back(stampOf(step.words.front()));
       parts.push_back(replaceAll(join(step.words, "\n"), steps_.file(""), ""));
@@ -136,15 +142,20 @@ class DeviceCompile {
              (word.starts_with("--image") && !word.ends_with("unit.ptx"));
     });
     steps_.run(step);
-    return readFile(steps_.file("unit.fatbin"));
+    std::string container = readFile(steps_.file("unit.fatbin"));
+    expectWholeFatBinary(container);
+    return container;
   }
 
   void writeObject(const std::string& fatBinary) const {
     if (session_.dryRun) return;
     const std::string whole = readFile(fatBinary);
+    expectWholeFatBinary(whole);
+    const std::string_view code =
+        lto_ ? std::string_view(whole) : payloadOf(EntryKind::Cubin, whole);
+    if (!lto_) expectBareCubin(code, "what ptxas wrote");
     const std::string ptx = arch_.ptx ? packPtx(payloadOf(EntryKind::Ptx, whole)) : "";
-    writeDeviceFile(job_.output,
-                    {lto_ ? whole : payloadOf(EntryKind::Cubin, whole), job_.arch, ptx});
+    writeDeviceFile(job_.output, {code, job_.arch, ptx});
   }
 
   const Session& session_;

@@ -56,6 +56,17 @@ ElfContents readElf(std::string_view bytes, const std::string& name) {
   return contents;
 }
 
+void expectBareCubin(std::string_view bytes, const std::string& name) {
+  const ElfFile file = unwrap(ElfFile::create(bytes), name);
+  const auto& header = file.getHeader();
+  // NVIDIA's tools write the two tables last.
+  const uint64_t end = std::max<uint64_t>(
+      header.e_shoff + (unwrap(file.sections(), name).size() * sizeof(ElfFile::Elf_Shdr)),
+      header.e_phoff + (unwrap(file.program_headers(), name).size() * sizeof(ElfFile::Elf_Phdr)));
+  if (bytes.find_first_not_of('\0', end) != std::string_view::npos)
+    fail("{}: damaged: its end is cut off or unreadable", name);
+}
+
 // The header has only the number, which moved up a byte in version 8. The note of the tool's
 // command line has the suffix too.
 std::string processorOfCubin(std::string_view bytes) {

@@ -24,6 +24,10 @@ struct ElfContents {
 // Throws, naming `name`, if the file is damaged.
 ElfContents readElf(std::string_view bytes, const std::string& name);
 
+// Throws if the cubin is cut short, as NVIDIA's tools leave it on a full disk without failing, or
+// if the remains of a trailer follow it, whose PTX would be lost in silence.
+void expectBareCubin(std::string_view bytes, const std::string& name);
+
 // "90a", for a cubin that fatlink did not make.
 std::string processorOfCubin(std::string_view bytes);
 

@@ -78,6 +78,10 @@ std::vector<Container> readContainers(std::string_view bytes, const std::string&
   return containers;
 }
 
+void expectWholeFatBinary(std::string_view bytes) {
+  if (readContainers(bytes, "what fatbinary wrote").empty()) fail("fatbinary wrote nothing");
+}
+
 std::string makeContainer(const std::vector<Entry>& entries) {
   std::string body;
   for (const Entry& entry : entries) body += entry.bytes;

@@ -31,6 +31,9 @@ bool isFatBinary(std::string_view bytes);
 // Throws, naming `name`, unless the bytes are whole containers and padding.
 std::vector<Container> readContainers(std::string_view bytes, const std::string& name);
 
+// Throws if fatbinary's output is cut short, as it may be on a full disk without the tool failing.
+void expectWholeFatBinary(std::string_view bytes);
+
 std::string makeContainer(const std::vector<Entry>& entries);
 
 }  // namespace fatlink::nvidia

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "nvidia/device_file.h"
+#include "nvidia/elf.h"
 #include "nvidia/fat_binary.h"
 #include "nvidia/host_archives.h"
 #include "nvidia/link_inputs.h"
@@ -174,8 +175,9 @@ class DeviceLink {
         if (module.linked) collectPtx(module, ptx, libraries);
       libraries += deviceRuntimeIfUsed(nvlink);
     }
-    const std::string image =
-        withSharedMap(readFile(scratch_.file("image.cubin")), modules_, arch_);
+    const std::string cubin = readFile(scratch_.file("image.cubin"));
+    expectBareCubin(cubin, "what nvlink wrote");
+    const std::string image = withSharedMap(cubin, modules_, arch_);
     writeDeviceFile(job_.output, {image, job_.arch, ptx, libraries});
   }
 

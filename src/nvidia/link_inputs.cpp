@@ -62,6 +62,7 @@ class ModuleReader {
   void readCubin(const std::string& name, const DeviceFile& file, bool member) {
     const ElfContents elf = readElf(file.code, name);
     const bool ours = !file.arch.empty();
+    if (!ours) expectBareCubin(file.code, name);
     if (!isWanted(name, ours ? archNamed(file.arch).processor : processorOfCubin(file.code),
                   member))
       return;

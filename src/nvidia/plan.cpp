@@ -42,7 +42,8 @@ void addLine(Plan& plan, const std::string& line) {
 }
 
 std::string askNvcc(const Strings& words, const std::string& task) {
-  const Outcome outcome = execute({words}, Output::Capture);
+  const TempDir temp(/*keep=*/false);  // An interrupted nvcc leaves its files behind.
+  const Outcome outcome = execute({words, {"TMPDIR=" + temp.path()}}, Output::Capture);
   Strings remarks = split(outcome.output, "\n");
   std::erase_if(remarks, [](const std::string& line) { return line.starts_with(kPlanLine); });
   if (outcome.status != 0)

@@ -40,6 +40,7 @@ def damaged_copies(data, count):
         yield f"cut at {at}", data[:at]
         flipped = data[at] ^ 1 << chance.randrange(8)
         yield f"flip at {at}", data[:at] + bytes([flipped]) + data[at + 1 :]
+    yield "cut in the trailer", data[:-40]
     yield "text", b"not a binary\n"
     yield "empty", b""
 
