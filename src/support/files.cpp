@@ -109,7 +109,17 @@ OutputFile::OutputFile(std::string destination) : destination_(std::move(destina
   aside_ = absolutePath(folder) + "/" + name.c_str();
 }
 
-OutputFile::~OutputFile() { std::ignore = fs::remove(aside_); }
+OutputFile::~OutputFile() {
+  std::ignore = fs::remove(aside_);
+  if (!wasInterrupted()) return;
+  // clang and lld write aside too, under a name made from ours, and may die before removing it.
+  const llvm::StringRef stem = llvm::StringRef(aside_).rsplit('.').first;
+  std::error_code error;
+  for (fs::directory_iterator entry(llvm::sys::path::parent_path(aside_), error), end;
+       !error && entry != end; entry.increment(error))
+    if (llvm::sys::path::filename(entry->path()).starts_with(llvm::sys::path::filename(stem)))
+      std::ignore = fs::remove(entry->path());
+}
 
 void OutputFile::commit() {
   stopIfInterrupted();

@@ -135,3 +135,18 @@ def test_output_to_a_full_device_is_an_error(ws, amd):
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert result.returncode == 1
     assert "No space left" in result.stderr
+
+
+def test_interrupt_removes_what_the_compiler_wrote_aside(ws, amd):
+    """The launcher stands for a clang that dies between making its own file and removing it."""
+    script = """
+        for word; do case $word in */.fatlink-*.tmp) touch "${word%.tmp}-1.tmp.tmp" made; esac; done
+        kill -INT $PPID
+        """
+    launcher = ["--launcher=sh", f"--launcher={ws.write('dies.sh', script)}"]
+    command = [toolchain.FATLINK, *amd.step("host"), *launcher, "a.cu", "-o", "a.o"]
+    ws.write("a.cu", kernel("a"))
+    result = subprocess.run(command, cwd=ws.path, preexec_fn=as_under_a_shell)
+    assert result.returncode == -signal.SIGINT
+    assert (ws / "made").exists()
+    assert not list(ws.path.rglob("*.tmp*"))
