@@ -22,7 +22,7 @@ def test_indirect_call_reaches_only_address_taken_functions_of_its_signature(ws,
           USE_VGPR(119, x);
           return frame[x];
         }
-        __device__ unsigned reached(unsigned x) { USE_VGPR(55, x); return x; }
+        __device__ unsigned reached(unsigned x) { USE_VGPR(51, x); return x; }
         __device__ unsigned address_not_taken(unsigned x) { return costly<0>(x); }
         __device__ unsigned other_signature(unsigned x, float) { return costly<1>(x); }
         __device__ unsigned (*one_argument)(unsigned) = reached;
@@ -38,7 +38,7 @@ def test_indirect_call_reaches_only_address_taken_functions_of_its_signature(ws,
     code, _ = linking.link(ws, hipcxx, arch, {"a.cu": bare(callees), "b.cu": bare(kernels)})
     rules.check(code, may_call=lambda caller, callee: ("small" in caller) == ("reached" in callee))
     small = code.kernel("small")
-    assert (small.metadata[".vgpr_count"], small.vgprs, small.stack, small.lds) == (56, 56, 0, 0)
+    assert (small.metadata[".vgpr_count"], small.vgprs, small.stack, small.lds) == (52, 56, 0, 0)
     for kernel in code.kernel("large"), code.kernel("direct"):
         assert (kernel.vgprs, kernel.lds) == (120, 256)
         assert 2000 <= kernel.stack <= 2064
