@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support import toolchain
 from support.workspace import Workspace
-from trust.vendors import AMD, NVIDIA
+from trust.vendors import AMD, NVIDIA, without_trailer
 
 FORMATS = toolchain.ROOT / "tests/formats"
 RELEASED = FORMATS / "released.cu"
@@ -69,8 +69,7 @@ def make_nvidia_files(ws):
     """A bare cubin has no checksum to stop a mutation."""
     ws.run(NVIDIA.compiler(), "-arch=sm_90", "-dc", RELEASED, "-o", "stock.o")
     for sealed, bare in ("a.o", "a.cubin"), ("k.elf", "k.cubin"):
-        data = (ws / sealed).read_bytes()
-        (ws / bare).write_bytes(data[: int.from_bytes(data[-80:-72], "little")])
+        (ws / bare).write_bytes(without_trailer((ws / sealed).read_bytes()))
 
 
 def write_seeds(folder):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from support import toolchain
 from support.workspace import Workspace
-from trust.vendors import AMD, NVIDIA, write_project
+from trust.vendors import AMD, NVIDIA, without_trailer, write_project
 
 ARCHS = "gfx900 gfx906 gfx908 gfx90a gfx942 gfx1010 gfx1030 gfx1100 gfx1101 gfx1102 gfx1200 gfx1201"
 # Earlier processors allow too little stack for a chain of 10,000 frames.
@@ -37,7 +37,7 @@ def compile_unsealed(ws, vendor, text):
     options = [f"--compiler={toolchain.hipcxx(23)}"] if vendor is DEEP_AMD else []
     ws.fatlink(*vendor.step("compile"), *options, "-O1", ws.write("f.cu", text), "-o", "f.o")
     data = (ws / "f.o").read_bytes()
-    return data if vendor is DEEP_AMD else data[: int.from_bytes(data[-80:-72], "little")]
+    return data if vendor is DEEP_AMD else without_trailer(data)
 
 
 def write_objects(ws, vendor, count, chained):

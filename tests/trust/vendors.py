@@ -34,6 +34,11 @@ def kernel(name, body="", before=""):
     return f'#include "portable.h"\n{before}\n__global__ void {name}(int* out) {{ {body} }}\n'
 
 
+def without_trailer(data):
+    """The cubin of an NVIDIA object or image. Its size is the first field of the footer."""
+    return data[: int.from_bytes(data[-80:-72], "little")]
+
+
 def write_project(ws, arguments, *options, folder="."):
     """A CMake project of one static AMD library, k."""
     quoted = " ".join(f"[=[{option}]=]" for option in [*AMD.flags, *options])
