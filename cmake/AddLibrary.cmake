@@ -37,7 +37,8 @@ macro(_fatlink_parse_arguments name types)
   set(values SPEC MANIFEST MANIFEST_SOURCE_DIR MAX_THREADS BATCH_SIZE MAX_JOBS COMPILER
     WRAPPER_KERNELS)
   set(budgets MAX_REGISTERS MAX_SPILLS MAX_STACK MAX_SHARED_MEMORY MIN_OCCUPANCY)
-  set(lists SOURCES DEVICE_SOURCES STANDALONE_SOURCES LAUNCHER DEVICE_LIBRARIES DEVICE_LINK_OPTIONS)
+  set(lists SOURCES DEVICE_SOURCES STANDALONE_SOURCES LAUNCHER DEVICE_LIBRARIES DEVICE_LINK_OPTIONS
+    ALLOW_COPIES)
   set(keywords ${switches} ${values} ${budgets} ${lists} ARCHS ONLY)
   cmake_parse_arguments(PARSE_ARGV 1 arg "${types};${switches}" "${values}"
     "${budgets};${lists};ARCHS;ONLY")
@@ -79,7 +80,7 @@ function(_fatlink_check_arguments name prefix need_values lists)
     _fatlink_fail(${name} "host code is linked as C++, so add CXX to the languages of project()")
   endif()
   foreach(keyword COMPRESS WRAPPER_KERNELS DEVICE_LINK_OPTIONS MAX_REGISTERS MAX_SPILLS MAX_STACK
-      MAX_SHARED_MEMORY MIN_OCCUPANCY)
+      MAX_SHARED_MEMORY MIN_OCCUPANCY ALLOW_COPIES)
     if(${prefix}_RELOCATABLE AND NOT "${${prefix}_${keyword}}" MATCHES "^(FALSE)?$")
       _fatlink_fail(${name} "a RELOCATABLE library has no image, so ${keyword} does not apply. "
         "Give it to the program or library that links this one")

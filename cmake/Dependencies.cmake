@@ -206,7 +206,12 @@ function(_fatlink_compare_variables name dependency condition archive kind)
   else()
     _fatlink_order_for_make(${name}.embed ${dependency}.embed)
   endif()
-  _fatlink_add_once(${name} beside "$<${condition}:${object}>")
+  get_property(type TARGET ${dependency} PROPERTY TYPE)
+  set(list beside)
+  if(type STREQUAL "SHARED_LIBRARY")
+    set(list beside_shared)
+  endif()
+  _fatlink_add_once(${name} ${list} "$<${condition}:${object}>")
 endfunction()
 
 # A RELOCATABLE library joins the first image on its way, even if this library links it too.

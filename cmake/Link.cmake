@@ -89,13 +89,15 @@ function(_fatlink_add_embed name)
   set(standalone "$<TARGET_OBJECTS:${name}.object>")
   _fatlink_expression_for(line ${name} line)
   _fatlink_expression_for(beside ${name} beside)
+  _fatlink_expression_for(shared ${name} beside_shared)
   _fatlink_write_arguments(${name} "${out}/embed.inputs" $<0:> "${objects}" --beside= "${beside}"
-    --standalone= "${standalone}" --link-input= "${libraries}" --inputs= "${line}")
+    --beside-shared= "${shared}" --standalone= "${standalone}" --link-input= "${libraries}"
+    --inputs= "${line}")
   add_custom_command(OUTPUT "${object}"
     COMMAND "${CMAKE_FATLINK_COMPILER}" cmake-step "${directory}/embed.fatlink-options"
       "--fat-binary=${fat_binary}" "--inputs=${out}/embed.inputs" -o "${object}"
     DEPENDS "${fat_binary}" "${directory}/embed.fatlink-options" "${out}/embed.inputs" "${objects}"
-      "${standalone}" "${libraries}" "${line}" "${beside}"
+      "${standalone}" "${libraries}" "${line}" "${beside}" "${shared}"
     COMMENT "Embedding device code in ${name}" VERBATIM)
 
   add_custom_target(${name}.embed DEPENDS "${object}")

@@ -25,6 +25,10 @@ DriverCommand inspectCommand();
 DriverCommand diffCommand();
 DriverCommand reportCommand();
 DriverCommand cacheCommand();
+DriverCommand verifyCommand();
+
+// `fatlink verify COMPILER ARGS...`, whose arguments are not fatlink's to read.
+int runVerifyOf(const Strings& argv);
 
 // The generator reads its own arguments.
 constexpr std::string_view kGenerateSummary = "write one source per specialisation of a spec";

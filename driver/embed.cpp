@@ -51,9 +51,11 @@ int runEmbed(const Arguments& arguments) {
     Strings objects = objectsToMerge(job.inputs + standalone);
     if (!inputs.empty()) append(objects, vendor.embed(session, job));
     if (!inputs.empty() && !session.dryRun)
-      append(objects,
-             guardAgainstSplitVariables(vendor, job, arguments.values("--beside"),
-                                        elfHeaderOf(MappedFile(objects.back()).bytes()).machine));
+      append(objects, guardAgainstSplitVariables(
+                          job,
+                          {arguments.values("--beside"), arguments.values("--beside-shared"),
+                           arguments.values("--allow-copies")},
+                          elfHeaderOf(MappedFile(objects.back()).bytes()).machine));
     writeFile(temp.file("objects"), formatResponseFile(objects));
     const std::string joined = temp.file("joined.o");  // lld cannot write to a path with a % in it.
     session.run({{vendor.hostLinker(session), "-r", "@" + temp.file("objects"), "-o", joined}},
@@ -69,13 +71,14 @@ int runEmbed(const Arguments& arguments) {
 DriverCommand embedCommand() {
   const Options own{
       {"--linked", "FILE", "an input of the device link that may have a host half"},
-      {"--beside", "FILE", "a library with its own image; warns of variables in both"},
+      {"--beside", "FILE", "a library with its own image; a variable in both is an error"},
+      {"--beside-shared", "FILE"},
       {"--standalone", "OBJECT", "an object with its own image; budgets apply to it"},
       {"--arch", "LIST", "names the vendor if there is no fat binary"}};
   return {"embed",
           "FATBIN [HOST.o|ARCHIVE...] -o OBJECT",
           "join host objects and a fat binary into one object that registers itself",
-          outputOptions() + own + budgetOptions() + sessionOptions(),
+          outputOptions() + own + copyOptions() + budgetOptions() + sessionOptions(),
           OtherFlags::AreErrors,
           runEmbed};
 }

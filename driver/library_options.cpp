@@ -46,7 +46,7 @@ Options librarySourceOptions() {
 }
 
 Options libraryStepOptions() {
-  return codeOptions() + compressOptions() + budgetOptions() + unitOptions();
+  return codeOptions() + compressOptions() + copyOptions() + budgetOptions() + unitOptions();
 }
 
 Library libraryFrom(const Arguments& arguments, const std::string& directory) {
@@ -59,7 +59,8 @@ Library libraryFrom(const Arguments& arguments, const std::string& directory) {
                   .compileOptions = arguments.forward(codeOptions() + Options{{"--no-pch"}}),
                   .linkOptions = arguments.forward(codeOptions()),
                   .budgetOptions = arguments.forward(budgetOptions()),
-                  .bundleOptions = arguments.forward(compressOptions())};
+                  .bundleOptions = arguments.forward(compressOptions()),
+                  .embedOptions = arguments.forward(copyOptions())};
   append(library.compileOptions, launcherOptionsFrom(arguments));
   for (const std::string& root : arguments.values("--root"))
     library.roots.push_back(absolutePath(root));

@@ -46,8 +46,10 @@ int runLink(const Arguments& arguments) {
       budgets.check(readImagesOf(output, {}).front(), job.arch);
     if (!wantsDepfile(arguments)) return Strings();
     const Toolchain& toolchain = session.toolchain();
-    return arguments.inputs() + arguments.values("--if-needed") +
-           toolchain.archivesNamedBy(job.flags) + toolchain.dependencies;
+    Strings files =
+        arguments.inputs() + arguments.values("--if-needed") + toolchain.archivesNamedBy(job.flags);
+    for (const std::string& file : Strings(files)) append(files, filesOfThinArchive(file));
+    return files + toolchain.dependencies;
   });
   return 0;
 }

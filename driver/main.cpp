@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "core/store.h"
 #include "launcher/launcher.h"
+#include "launcher/stand_in.h"
 #include "plan/timings.h"
 #include "rccl_spellings.h"
 #include "step.h"
@@ -21,7 +22,7 @@ std::vector<DriverCommand> allCommands() {
   return {
       compileCommand(), linkCommand(),   bundleCommand(), hostCommand(),
       objectCommand(),  embedCommand(),  buildCommand(),  inspectCommand(),
-      diffCommand(),    reportCommand(), cacheCommand(),
+      diffCommand(),    reportCommand(), cacheCommand(),  verifyCommand(),
   };
 }
 
@@ -91,6 +92,9 @@ bool namesCompiler(const std::string& argument) {
 int run(const Strings& argv) {
   if (!argv.empty() && namesCompiler(argv.front())) return launch(argv);
   setenv(kInsideFatlink, "1", /*replace=*/1);
+  // What follows the compiler's name is the compiler's, response files too.
+  if (argv.size() > 1 && argv[0] == "verify" && !argv[1].starts_with('-'))
+    return runVerifyOf({argv.begin() + 1, argv.end()});
   return dispatch(expandResponseFiles(argv));
 }
 
@@ -100,7 +104,9 @@ int run(const Strings& argv) {
 int main(int argc, char** argv) {
   fatlink::catchInterrupts();
   try {
-    const int status = fatlink::run({argv + 1, argv + argc});
+    const fatlink::Strings arguments(argv + 1, argv + argc);
+    const int status = fatlink::isStandIn(argv[0]) ? fatlink::standIn(argv[0], arguments)
+                                                   : fatlink::run(arguments);
     fatlink::flushStore();
     return status;
   } catch (const std::exception& error) {

@@ -75,6 +75,11 @@ Options unitOptions() {
       {"--root", "DIR", "a directory whose location must not affect the output; may repeat"}};
 }
 
+Options copyOptions() {
+  return {{"--allow-copies", "PATTERN",
+           "device variables that other libraries may have too; may repeat"}};
+}
+
 Options depfileOptions() {
   return {{"-MD", "", "write a depfile; -MMD, -MF, -MT, -MQ and -MP work as in a compiler"},
           {"-MMD", "", ""},
@@ -166,6 +171,7 @@ void produce(const Arguments& arguments, const std::function<Strings(const std::
 void recordStep(std::string_view step, const Arguments& arguments, int64_t startMicroseconds) {
   const std::string workDir = arguments.value("--work-dir");
   if (workDir.empty() || !arguments.has("-o") || arguments.has("--dry-run")) return;
+  if (!environmentVariable(kVerifying).empty()) return;
   if (step == "report") return;  // It only reads the work directory.
   const bool compiles = step == "compile" || step == "host" || step == "object";
   recordTiming(workDir,

@@ -14,6 +14,7 @@ Options outputOptions();   // -o, --keep-unchanged, --work-dir
 Options archOptions();     // --arch
 Options codeOptions();     // --max-threads, --lto, --wrapper-kernels
 Options unitOptions();     // --launcher, --no-pch, and what goes into a unit's id
+Options copyOptions();     // --allow-copies
 Options depfileOptions();  // -MD and its kin
 
 // The vendor is that of --arch, unless it is given.

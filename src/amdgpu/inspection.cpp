@@ -106,6 +106,15 @@ void addSummarisedFunctions(Image& image, const Object& object) {
   }
 }
 
+// Virtual tables, type information and the runtime's own variables are nobody's to set. lld has
+// made hidden symbols local.
+bool isUsersVariable(const Symbol& symbol) {
+  return symbol.isDefined() && symbol.type == llvm::ELF::STT_OBJECT && !isDescriptor(symbol) &&
+         !startsWithAny(symbol.name, {"__", "_ZT", "_ZGV", "_DYNAMIC", "llvm."}) &&
+         (!symbol.isLocal || symbol.isHidden ||
+          symbol.name.find(".static.") != std::string_view::npos);
+}
+
 Image elfImage(std::string_view bytes, const std::string& name, const Launch& launch) {
   const Object object = readElfObject(name, {bytes, nullptr});
   if (object.codeObjectVersion < 4)
@@ -119,9 +128,9 @@ Image elfImage(std::string_view bytes, const std::string& name, const Launch& la
       .hasEveryFigure = true,
       .kernels = kernelsOf(object, launch)};
   for (const Symbol& symbol : object.symbols)
-    if (symbol.isExported() && symbol.type == llvm::ELF::STT_OBJECT && !isDescriptor(symbol) &&
-        !symbol.name.starts_with("__hip_cuid_"))
-      image.globals.push_back({std::string(symbol.name), symbol.isWeak});
+    if (isUsersVariable(symbol))
+      image.globals.push_back({std::string(symbol.name), readableName(symbol.name), symbol.isWeak,
+                               isWritable(object.sections[symbol.section])});
   if (image.kind == ImageKind::Object)
     addSummarisedFunctions(image, object);
   else if (const Section* record = object.findSection(kLinkRecordSection))

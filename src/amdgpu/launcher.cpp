@@ -1,5 +1,8 @@
 // How clang and hipcc read a command line, for the launcher.
+#include "amdgpu/link/bitcode.h"
+#include "amdgpu/lld_command.h"
 #include "amdgpu/steps.h"
+#include "support/archive.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -21,20 +24,33 @@ bool isGpuSource(const std::string& compiler, const Flags& flags, size_t input) 
   return true;
 }
 
-// The compiler's own link generates code inside lld, so users hand code-generation options to lld.
-Flags deviceLinkFlags(const Flags& flags) {
-  Strings argv = flags.only({Role::Optimisation, Role::CodeGeneration, Role::Toolchain}).argv();
-  const Strings linker = flags.values(Role::DeviceLinker);
-  for (size_t i = 0; i < linker.size(); ++i) {
-    const std::string name = linker[i].substr(0, linker[i].find('='));
-    const bool forLlvm = contains({"-mllvm", "--mllvm", "-plugin-opt", "--plugin-opt"}, name);
-    std::string value = linker[i].substr(std::min(name.size() + 1, linker[i].size()));
-    if (forLlvm && name == linker[i] && i + 1 < linker.size()) value = linker[++i];
-    if (forLlvm && !value.starts_with('-'))
-      fail("-Xoffload-linker {}={} is for lld's own code generation", name, value);
-    append(argv, forLlvm ? Strings{"-mllvm", value} : Strings{"-Xoffload-linker", linker[i]});
+// The old offload driver runs lld itself, and the new one by way of its wrapper and another clang.
+Strings deviceLinkersOf(const std::vector<Strings>& jobs) {
+  for (const Strings& job : jobs) {
+    if (isLldForAmd(job)) return {fileName(job.front())};
+    if (fileName(job.front()).starts_with("clang-linker-wrapper")) return {"ld.lld"};
   }
-  return clangFlagTable().parse(argv);
+  return {};
+}
+
+// An archive's members become objects, since clang links them all. It leaves an empty file for a
+// host object without device code.
+std::optional<LinkJob> readDeviceLink(const Strings& arguments, const std::string& scratch) {
+  if (!isLldForAmd(arguments)) return std::nullopt;
+  const LldCommand lld = readLldCommand(arguments);
+  LinkJob job{.arch = lld.arch, .flags = lld.flags, .lto = true, .output = lld.output};
+  for (const std::string& path : lld.inputs) {
+    for (const ArchiveMember& member : membersOrFile(path, MappedFile(path).bytes())) {
+      if (member.bytes.empty()) continue;
+      if (!isBitcode(member.bytes)) fail("{} is no bitcode", member.name);
+      job.inputs.push_back(member.name == path ? path
+                                               : format("{}/{}-{:.200}", scratch, job.inputs.size(),
+                                                        fileName(member.name)));
+      if (member.name != path) writeFile(job.inputs.back(), member.bytes);
+    }
+  }
+  if (job.inputs.empty()) fail("the link has no relocatable device code without an image");
+  return job;
 }
 
 }  // namespace fatlink::amdgpu

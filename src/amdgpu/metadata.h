@@ -24,6 +24,7 @@ class Metadata {
   // each of its objects. Throws if a note is damaged.
   std::vector<MetadataMap> read(const Object& object);
 
+  const std::vector<llvm::StringRef>& printfFormats() const { return printfFormats_; }
   bool hasPrintfFormats() const { return !printfFormats_.empty(); }
 
   // The contents of a .note section with these kernels, and every printf format that was read.

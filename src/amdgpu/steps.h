@@ -7,8 +7,7 @@ namespace fatlink::amdgpu {
 
 Strings compile(const Session&, const CompileJob&);
 Strings host(const Session&, const HostJob&);
-// Nothing if the compiler is to run by itself.
-std::optional<int> tryStockCompile(const Session&, const StockJob&);
+Outcome stockCompile(const Session&, const StockJob&);
 Strings compileObject(const Session&, const ObjectJob&);
 void link(const Session&, const LinkJob&);
 void bundle(const Session&, const BundleJob&);
@@ -16,7 +15,8 @@ Strings embed(const Session&, const EmbedJob&);
 
 bool isGpuSource(const std::string& compiler, const Flags&, size_t input);
 RelocatableCode relocatableCodeIn(const HostObject&);
-Flags deviceLinkFlags(const Flags&);
+Strings deviceLinkersOf(const std::vector<Strings>& jobs);
+std::optional<LinkJob> readDeviceLink(const Strings& arguments, const std::string& scratch);
 
 const Vendor& vendor();
 

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 
+#include "core/driver_jobs.h"
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -64,21 +65,23 @@ void checkVersion(const Toolchain& toolchain, const Outcome& answer) {
 // banner is printed all the same, and a step that needs more reports the error.
 Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
   Toolchain toolchain{.compiler = absolutePath(findCompiler(compiler))};
-  Command probe{{toolchain.compiler, "-###", "-x", "hip", "--offload-arch=gfx906", "-cuid=0",
+  Command probe{{toolchain.compiler, "-c", "-x", "hip", "--offload-arch=gfx906", "-cuid=0",
                  "-ffile-compilation-dir=.", "-fsyntax-only", "/dev/null"}};
   append(probe.argv, flags.only({Role::Toolchain}).argv());
-  const Outcome answer = execute(probe, Output::Capture);
+  const Answer answer = askForJobs(probe);
+  toolchain.environment = answer.environment;
   toolchain.toolDirectory = restOfLineAfter(answer.output, "InstalledDir:");
   toolchain.hostCompiler = toolchain.compiler;
   toolchain.version = restOfLineAfter(answer.output, "clang version");
   checkVersion(toolchain, answer);
 
-  Strings transcript{toolchain.version};
+  Strings transcript = Strings{toolchain.version} + answer.arguments;
   std::string clang = toolchain.toolDirectory + "/clang";
   for (const Strings& job : jobsIn(answer.output)) {
     clang = job.front();
     append(transcript, job);
-    for (const char* flag : {"-I", "-isystem", "-cxx-isystem", "-idirafter", "-iquote"})
+    for (const char* flag : {"-I", "-isystem", "-cxx-isystem", "-idirafter", "-iquote",
+                             "-internal-isystem", "-internal-externc-isystem"})
       append(toolchain.includePath, valuesOf(job, flag));
     append(toolchain.includePath, valuesAfter(job, "-I"));
     append(toolchain.dependencies, valuesOf(job, "-mlink-builtin-bitcode"));
@@ -94,7 +97,7 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
   for (const char* tool : {"ld.lld", "clang-offload-bundler"})
     if (const auto path = findProgram(tool, {toolchain.toolDirectory}))
       toolchain.dependencies.push_back(*path);
-  toolchain.libraryPath = split(environmentVariable("LIBRARY_PATH"), ":");
+  toolchain.libraryPath = split(toolchain.variable("LIBRARY_PATH"), ":");
   toolchain.seal(transcript, flags);
   return toolchain;
 }
@@ -108,21 +111,6 @@ std::string llvmTool(const Toolchain& toolchain, const std::string& name) {
 
 std::string llvmMajorVersion(const Toolchain& toolchain) {
   return llvm::StringRef(toolchain.version).take_while(llvm::isDigit).str();
-}
-
-// A job starts its line with a space and a quote. An argument may hold a newline, between quotes.
-std::vector<Strings> jobsIn(const std::string& output) {
-  std::vector<Strings> jobs;
-  for (size_t start = output.find("\n \""); start != std::string::npos;) {
-    size_t end = start + 1;
-    for (bool quoted = false; end < output.size() && (quoted || output[end] != '\n'); ++end) {
-      if (output[end] == '"') quoted = !quoted;
-      if (output[end] == '\\') ++end;
-    }
-    jobs.push_back(splitArguments(std::string_view(output).substr(start, end - start)));
-    start = output.find("\n \"", end);
-  }
-  return jobs;
 }
 
 }  // namespace fatlink::amdgpu

@@ -17,7 +17,4 @@ std::string llvmTool(const Toolchain& toolchain, const std::string& name);
 // For naming Debian's packages. What a compiler can do is probed, and never judged by this.
 std::string llvmMajorVersion(const Toolchain& toolchain);
 
-// The commands in what `clang -###` printed.
-std::vector<Strings> jobsIn(const std::string& output);
-
 }  // namespace fatlink::amdgpu

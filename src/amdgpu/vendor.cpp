@@ -4,6 +4,7 @@
 #include "amdgpu/compile/clang.h"
 #include "amdgpu/compile/code_generation.h"
 #include "amdgpu/container/containers.h"
+#include "amdgpu/facts.h"
 #include "amdgpu/inspection.h"
 #include "amdgpu/object.h"
 #include "amdgpu/steps.h"
@@ -57,8 +58,13 @@ class Amd : public Vendor {
             {"-Qunused-arguments", "--hip-link"},
             {"-Qunused-arguments", "-fno-gpu-rdc", "--no-offload-new-driver"}};
   }
-  Flags deviceLinkFlags(const Flags& flags) const override {
-    return amdgpu::deviceLinkFlags(flags);
+  Strings deviceLinkersOf(const std::vector<Strings>& jobs) const override {
+    return amdgpu::deviceLinkersOf(jobs);
+  }
+
+  std::optional<LinkJob> readDeviceLink(const Strings& arguments,
+                                        const std::string& scratch) const override {
+    return amdgpu::readDeviceLink(arguments, scratch);
   }
 
   // A ROCm may be split over several directories, as in Spack and Nix.
@@ -120,6 +126,12 @@ class Amd : public Vendor {
     return inspectImages(bytes, name, launch);
   }
 
+  void addFacts(std::string_view bytes, const std::string& name, Facts& facts) const override {
+    amdgpu::addFacts(bytes, name, facts);
+  }
+
+  std::string withoutIds(std::string_view text) const override { return amdgpu::withoutIds(text); }
+
   ToolchainInfo prepare(const Session& session, const Strings& archs,
                         const Flags& flags) const override {
     const Toolchain& toolchain = session.toolchain();
@@ -143,8 +155,8 @@ class Amd : public Vendor {
   Strings host(const Session& session, const HostJob& job) const override {
     return amdgpu::host(session, job);
   }
-  std::optional<int> tryStockCompile(const Session& session, const StockJob& job) const override {
-    return amdgpu::tryStockCompile(session, job);
+  Outcome stockCompile(const Session& session, const StockJob& job) const override {
+    return amdgpu::stockCompile(session, job);
   }
   Strings compileObject(const Session& session, const ObjectJob& job) const override {
     return amdgpu::compileObject(session, job);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "support/argv.h"
 #include "support/expected.h"
 
 namespace fatlink {
@@ -72,11 +73,14 @@ void readSymbols(const ElfSource& source, const RawElf::Elf_Shdr& table, ElfFile
 void readRelocations(const ElfSource& source, const RawElf::Elf_Shdr& table, ElfFile& file) {
   source.require(table.sh_info < file.sections.size(), "relocations are for no section");
   std::vector<Relocation>& relocations = file.sections[table.sh_info].relocations;
-  for (const auto& entry : source.ok(source.raw.relas(table))) {
+  const auto add = [&](const auto& entry, int64_t addend) {
     source.require(entry.getSymbol(false) < file.symbols.size(), "a relocation has no symbol");
-    relocations.push_back(
-        {entry.r_offset, entry.getSymbol(false), entry.getType(false), entry.r_addend});
-  }
+    relocations.push_back({entry.r_offset, entry.getSymbol(false), entry.getType(false), addend});
+  };
+  if (table.sh_type == elf::SHT_REL)
+    for (const auto& entry : source.ok(source.raw.rels(table))) add(entry, 0);
+  else
+    for (const auto& entry : source.ok(source.raw.relas(table))) add(entry, entry.r_addend);
   std::ranges::stable_sort(relocations, {}, &Relocation::offset);
 }
 
@@ -97,7 +101,26 @@ std::vector<std::string_view> globalNames(const std::vector<Symbol>& symbols, bo
   return names;
 }
 
+// Each place in the file that holds an offset into the string table with this index.
+std::vector<uint64_t> namesIn(const RawElf& raw, RawElf::Elf_Shdr_Range headers, size_t table) {
+  std::vector<uint64_t> places;
+  for (size_t i = 0; i < headers.size(); ++i) {
+    const uint32_t sectionNames = raw.getHeader().e_shstrndx == elf::SHN_XINDEX
+                                      ? uint32_t{headers.front().sh_link}
+                                      : uint32_t{raw.getHeader().e_shstrndx};
+    if (table == sectionNames) places.push_back(raw.getHeader().e_shoff + (i * sizeof headers[i]));
+    if (headers[i].sh_type != elf::SHT_SYMTAB || headers[i].sh_link != table) continue;
+    for (uint64_t at = 0; at < headers[i].sh_size; at += sizeof(elf::Elf64_Sym))
+      places.push_back(headers[i].sh_offset + at);
+  }
+  return places;
+}
+
 }  // namespace
+
+bool isWritable(const Section& section) {
+  return (section.flags & elf::SHF_WRITE) != 0 && !section.name.starts_with(".data.rel.ro");
+}
 
 ElfHeader elfHeaderOf(std::string_view bytes) {
   elf::Elf64_Ehdr header;
@@ -120,9 +143,16 @@ ElfFile readElf(const std::string& name, const Bytes& bytes, ElfDepth depth) {
   const ElfSource source{raw, unwrap(raw.sections(), damaged), damaged};
   ElfFile file{elfHeaderOf(bytes), name, bytes};
   for (const auto& header : source.headers) {
-    file.sections.push_back(
-        {source.ok(raw.getSectionName(header)), header.sh_type, header.sh_flags});
-    if (hasBytes(header.sh_type, file.machine))
+    const llvm::StringRef sectionName = source.ok(raw.getSectionName(header));
+    file.sections.push_back({.name = sectionName,
+                             .type = header.sh_type,
+                             .flags = header.sh_flags,
+                             .address = header.sh_addr,
+                             .size = header.sh_size});
+    const bool isCubinData =
+        depth == ElfDepth::Everything &&
+        (sectionName.starts_with(".nv.constant") || sectionName == ".nv.global.init");
+    if (hasBytes(header.sh_type, file.machine) || isCubinData)
       file.sections.back().bytes = llvm::toStringRef(source.ok(raw.getSectionContents(header)));
   }
   if (depth == ElfDepth::Sections) return file;
@@ -131,9 +161,13 @@ ElfFile readElf(const std::string& name, const Bytes& bytes, ElfDepth depth) {
   for (const auto& header : source.headers)
     if (header.sh_type == elf::SHT_DYNSYM && file.symbols.empty())
       readSymbols(source, header, file);
-  if (depth == ElfDepth::Symbols || file.type != elf::ET_REL) return file;
+  const bool everything = depth == ElfDepth::Everything;
+  if (depth == ElfDepth::Symbols ||
+      (file.type != elf::ET_REL && (!everything || file.machine != elf::EM_CUDA)))
+    return file;
   for (const auto& header : source.headers) {
-    if (header.sh_type == elf::SHT_RELA) readRelocations(source, header, file);
+    if (header.sh_type == elf::SHT_RELA || (everything && header.sh_type == elf::SHT_REL))
+      readRelocations(source, header, file);
     if (header.sh_type == elf::SHT_GROUP) readGroup(source, header, file);
   }
   return file;
@@ -149,6 +183,36 @@ void moveSectionToEnd(std::string& object, size_t index, uint64_t size) {
   header.sh_size = size;
   std::memcpy(place, &header, sizeof header);
   object.resize(header.sh_offset);
+}
+
+// Names of another length are added to their table, which moves to the end of the file.
+bool renameInElf(std::string& object, const std::string& name, std::string_view from,
+                 std::string_view to) {
+  const std::string original = object;
+  const ElfFile file = readElf(name, {original, nullptr});
+  const RawElf raw = unwrap(RawElf::create(original), name);
+  for (size_t index = 0; index < file.sections.size(); ++index) {
+    const std::string_view table = file.sections[index].bytes;
+    if (file.sections[index].type != elf::SHT_STRTAB || table.find(from) == std::string::npos)
+      continue;
+    const size_t start = table.data() - original.data();
+    if (from.size() == to.size()) {
+      object.replace(start, table.size(), replaceAll(table, from, to));
+      continue;
+    }
+    std::string names = replaceAll(table, from, std::string(from.size(), '_'));
+    object.replace(start, table.size(), table.size(), '\0');
+    for (const uint64_t place : namesIn(raw, unwrap(raw.sections(), name), index)) {
+      const llvm::StringRef old =
+          llvm::StringRef(table).substr(llvm::support::endian::read32le(&original[place]));
+      if (!old.split('\0').first.contains(from)) continue;
+      llvm::support::endian::write32le(&object[place], names.size());
+      names += replaceAll(old.split('\0').first, from, to) + '\0';
+    }
+    moveSectionToEnd(object, index, names.size());
+    object += names;
+  }
+  return object.find(from) == std::string::npos;
 }
 
 }  // namespace fatlink

@@ -24,7 +24,12 @@ struct Section {
   std::string_view bytes;
   std::string_view group;               // Of the sections of one group name, a link keeps one set.
   std::vector<Relocation> relocations;  // By offset.
+  uint64_t address = 0;
+  uint64_t size = 0;  // Also if it has no bytes in the file.
 };
+
+// Whether the program may write to it, and not only the loader.
+bool isWritable(const Section& section);
 
 struct Symbol {
   enum class Place : uint8_t { Undefined, Section, Absolute, Lds };  // Lds is AMD's.
@@ -67,8 +72,9 @@ struct ElfFile : ElfHeader {
   std::vector<Symbol> symbols;
 };
 
-// Each takes in those before it. Only the RELA relocations of a relocatable file are read.
-enum class ElfDepth : uint8_t { Sections, Symbols, Relocations };
+// Each takes in those before it. Relocations are those of the RELA kind in a relocatable file.
+// Everything adds the REL kind, and the relocations and the data of any cubin.
+enum class ElfDepth : uint8_t { Sections, Symbols, Relocations, Everything };
 
 // Throws, with `name`, if the file is damaged.
 ElfFile readElf(const std::string& name, const Bytes& bytes, ElfDepth depth = ElfDepth::Symbols);
@@ -76,5 +82,10 @@ ElfFile readElf(const std::string& name, const Bytes& bytes, ElfDepth depth = El
 // Gives a section of an object that readElf() accepts a new size and a place at the file's end, so
 // that nothing else moves. The caller appends the section's bytes.
 void moveSectionToEnd(std::string& object, size_t index, uint64_t size);
+
+// Replaces `from` in the names of symbols and sections, and returns whether the object then holds
+// it nowhere. Unless both have one length, the object must be relocatable.
+[[nodiscard]] bool renameInElf(std::string& object, const std::string& name, std::string_view from,
+                               std::string_view to);
 
 }  // namespace fatlink

@@ -35,7 +35,21 @@ std::optional<Flag> matchFlag(const std::string& spelling, const FlagRule& rule,
   return flag;
 }
 
+// A short text may be a tool's file of options, which may name further files.
+void addNamedFiles(std::string_view text, Strings& files) {
+  constexpr size_t kLargestOptionsFile = 64 << 10;
+  for (const std::string& part : split(text, "=,") + split(text, "=,@\"' \t\r\n")) {
+    if (contains(files, part) || !isFile(part)) continue;
+    files.push_back(part);
+    const Bytes bytes = MappedFile(part).bytes();
+    if (bytes.size() <= kLargestOptionsFile && bytes.find('\0') == std::string_view::npos)
+      addNamedFiles(bytes, files);
+  }
+}
+
 }  // namespace
+
+bool Flag::isKnown() const { return rule != &kUnknownFlag; }
 
 std::string Flag::name() const {
   return std::string(rule->spellings.substr(0, rule->spellings.find(' ')));
@@ -86,9 +100,8 @@ Flags Flags::kept() const {
 Strings Flags::namedFiles() const {
   Strings files;
   for (const Flag& flag : only({Role::Other, Role::Device, Role::CodeGeneration, Role::Host,
-                                Role::HostList, Role::OptionsFile}))
-    for (const std::string& part : split(flag.argv.back(), "=,"))
-      if (isFile(part)) files.push_back(part);
+                                Role::HostList, Role::DeviceLinker, Role::OptionsFile}))
+    addNamedFiles(flag.argv.back(), files);
   return files;
 }
 
@@ -112,7 +125,7 @@ void FlagTable::take(const Strings& argv, size_t& index, Flags& flags) const {
 
   Strings files;
   const Flags held =
-      parse(expandResponseFiles(flag->argv, split(flag->rule->spellings, " "), &files));
+      parse(expandOptionsFiles(flag->argv, split(flag->rule->spellings, " "), files));
   flags.back().argv = {join(files, ",")};
   flags.add(held);
 }
@@ -121,6 +134,13 @@ Flags FlagTable::parse(const Strings& argv) const {
   Flags flags;
   for (size_t index = 0; index < argv.size();) take(argv, index, flags);
   return flags;
+}
+
+// A compiler that has a flag for options files leaves @FILE to its tools.
+Flags FlagTable::parseCommandLine(const Strings& arguments) const {
+  const bool hasOwn = std::ranges::any_of(
+      spellings_, [](const auto& row) { return row.second->role == Role::OptionsFile; });
+  return parse(hasOwn ? arguments : expandResponseFiles(arguments));
 }
 
 Strings FlagTable::spellingsWithValue() const {

@@ -96,6 +96,7 @@ struct Flag {
   Strings argv;  // As it was written.
 
   Role role() const { return rule->role; }
+  bool isKnown() const;  // Whether its table has it.
   std::string name() const;
 };
 
@@ -125,6 +126,8 @@ class FlagTable {
   // Appends the flag at `index` and moves past it. An unknown flag has no value and Role::Other.
   void take(const Strings& argv, size_t& index, Flags& flags) const;
   Flags parse(const Strings& argv) const;
+  // With the flags in the response files that the compiler would read.
+  Flags parseCommandLine(const Strings& arguments) const;
 
   // The spellings whose value may be the next argument.
   Strings spellingsWithValue() const;

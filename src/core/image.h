@@ -94,11 +94,14 @@ struct Kernel {
   std::optional<uint32_t> function;    // Index into Image::functions, if there is a call graph.
 };
 
-// A variable in global or constant memory that the runtime can look up by name.
+// A variable of the user's in global or constant memory, whose symbol means the same variable in
+// any image. A static one has its file's id in its symbol.
 struct DeviceVariable {
   std::string symbol;
+  std::string name;
   bool isWeak =
       false;  // An inline variable or a template's, which every file that uses it defines.
+  bool looksWritable = false;  // As far as the image tells.
 };
 
 enum class ImageKind : uint8_t {

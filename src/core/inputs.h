@@ -25,15 +25,24 @@ class IncludePath {
 
   // A digest of the files that an #include of some tail of `path` could find.
   std::string namesakesOf(const std::string& path) const;
+  // A digest of the files that an #include of just this name could find.
+  std::string holdersOf(const std::string& name) const;
+  // A digest of the names of all files in these directories, in `asker`, and below them.
+  std::string treeDigest(const std::string& asker) const;
+  // The values of the -D flags, since a macro may name a file.
+  const Strings& macros() const { return macros_; }
 
  private:
   std::multimap<std::string, std::string, std::less<>> directories_;  // By the name of an entry.
+  Strings searched_;
+  Strings macros_;
 };
 
 // A file counts as unchanged if its status is the same, or with Contents if its bytes are.
 enum class Compare : bool { Status, Contents };
 
-// Describes the files as they are now. One that changed after `startedAt`, or whose path leads
+// Describes the files as they are now, and the places where their text makes the preprocessor look.
+// One that changed after `startedAt`, or whose path leads
 // elsewhere since then, may have been read before the change, and is recorded as already stale.
 std::string recordInputs(const Strings& files, int64_t startedAt, const IncludePath& includePath,
                          Compare compare);
@@ -49,6 +58,7 @@ class InputChecker {
  private:
   const IncludePath& includePath_;
   std::unordered_map<std::string, std::pair<std::string, std::string>> seen_;
+  std::unordered_map<std::string, std::string> answers_;
 };
 
 }  // namespace fatlink

@@ -1,31 +1,30 @@
 #include "core/object_compile.h"
 
-#include <fcntl.h>
-#include <llvm/ADT/ScopeExit.h>
-#include <unistd.h>
-
 #include <cstdio>
 
 #include "support/error.h"
-#include "support/files.h"
+#include "support/interrupt.h"
 
 namespace fatlink {
 
+Outcome runCompiler(const Session& session, const Strings& arguments) {
+  Outcome outcome = session.attempt(
+      {session.launcher + Strings{session.toolchain().compiler} + arguments}, Output::Capture);
+  std::fputs(outcome.output.c_str(), stderr);
+  return outcome;
+}
+
 Outcome runStockCompile(const Vendor& vendor, const Session& session, const StockJob& job) {
-  const TempDir temp(/*keep=*/false);
-  const std::string log = temp.file("diagnostics");
-  const int file = open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-  if (file < 0) fail("cannot write {}", log);
-  const int original = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-  dup2(file, STDERR_FILENO);
-  close(file);
-  const llvm::scope_exit restore([&] {
-    dup2(original, STDERR_FILENO);
-    close(original);
-    std::fputs(readFile(log).c_str(), stderr);
-  });
-  const int status = vendor.stockCompile(session, job);
-  return {status, readFile(log)};
+  if (session.dryRun || !session.launcher.empty()) return runCompiler(session, job.arguments);
+  try {
+    Outcome outcome = vendor.stockCompile(session, job);
+    std::fputs(outcome.output.c_str(), stderr);
+    return outcome;
+  } catch (const Error& reason) {
+    stopIfInterrupted();
+    if (session.verbose) warn("leaving {} to the compiler: {}", job.source, reason.what());
+    return runCompiler(session, job.arguments);
+  }
 }
 
 void expectObject(const ObjectJob& job, bool succeeded, bool needsOtherFile) {

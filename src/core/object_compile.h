@@ -5,7 +5,9 @@
 
 namespace fatlink {
 
-// Runs the vendor's stockCompile() and returns its diagnostics, which have been printed too.
+// These two return the messages, and print them too.
+Outcome runCompiler(const Session& session, const Strings& arguments);
+// Runs the vendor's stockCompile(), or else the compiler.
 Outcome runStockCompile(const Vendor& vendor, const Session& session, const StockJob& job);
 
 // Throws unless the compile succeeded. `needsOtherFile` says that the cause is an undefined symbol.

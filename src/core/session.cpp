@@ -9,7 +9,7 @@ namespace fatlink {
 
 Outcome Session::attempt(const Command& command, Output output) const {
   if (dryRun || verbose) std::fprintf(dryRun ? stdout : stderr, "%s\n", spell(command).c_str());
-  return dryRun ? Outcome() : execute(command, output);
+  return dryRun ? Outcome() : execute(toolchain().asTool(command), output);
 }
 
 void Session::run(const Command& command, const std::string& task) const {

@@ -1,11 +1,11 @@
 #include "core/split_variables.h"
 
+#include <fnmatch.h>
 #include <llvm/BinaryFormat/ELF.h>
 
+#include <algorithm>
 #include <map>
-#include <set>
 
-#include "core/host_object.h"
 #include "core/image.h"
 #include "support/archive.h"
 #include "support/elf_writer.h"
@@ -17,101 +17,116 @@ namespace {
 
 constexpr std::string_view kWayOut =
     "build the libraries as one, or make them RELOCATABLE so that the program has one image";
+constexpr std::string_view kWayToAllow =
+    "if each library is meant to have its own, name it in ALLOW_COPIES or --allow-copies";
+// Lists the hashes of the guarded symbols. It is not loaded, and a linker keeps it even where it
+// drops symbols and unused sections.
+constexpr std::string_view kGuardedSection = ".fatlink.guarded";
 
-// By symbol, whether it is weak.
-using Variables = std::map<std::string, bool, std::less<>>;
+using Variables = std::map<std::string, DeviceVariable, std::less<>>;
 
-void addVariables(Variables& variables, const Vendor& vendor, const ArchiveMember& file) {
-  for (const Image& image : vendor.inspect(file.bytes, file.name, {}))
-    if (image.kind == ImageKind::Linked)
-      for (const DeviceVariable& variable : image.globals)
-        variables.emplace(variable.symbol, variable.isWeak);
+Variables variablesIn(const std::string& path) {
+  Variables variables;
+  for (const ArchiveMember& file : membersOrFile(path, MappedFile(path).bytes()))
+    for (const Vendor* vendor : vendors())
+      for (const Image& image : vendor->inspect(file.bytes, file.name, {}))
+        if (image.kind == ImageKind::Linked)
+          for (const DeviceVariable& variable : image.globals)
+            variables.emplace(variable.symbol, variable);
+  return variables;
 }
 
-// The host's stub for a variable that it could set. A constant's is read-only.
-bool isWritable(const ElfFile& file, const Symbol& symbol) {
-  const Section& section = file.sections[symbol.section];
-  return (section.flags & llvm::ELF::SHF_WRITE) != 0 && !section.name.starts_with(".data.rel.ro");
-}
-
-// A variable's host stub may be in any of the files, such as an archive that both libraries link.
-void warnOfNeighbours(const Variables& own, const Vendor& vendor, const Strings& neighbours,
-                      const Strings& inputs) {
-  std::set<std::string> settable;
-  for (const std::string& path : neighbours + inputs) {
+// Host code has a stub for each variable, which is read-only for a constant. The stub may be in any
+// of the files, such as an archive that both libraries link. A device-only source has none.
+void keepWritable(Variables& variables, const Strings& hostFiles) {
+  std::map<std::string, std::optional<bool>> stubs;
+  for (const auto& [symbol, variable] : variables) stubs[variable.name];
+  for (const std::string& path : variables.empty() ? Strings() : hostFiles) {
     for (const ArchiveMember& file : membersOrFile(path, MappedFile(path).bytes())) {
       if (!isHostObject(file.bytes) && elfHeaderOf(file.bytes).type != llvm::ELF::ET_DYN) continue;
       const ElfFile elf = readElf(file.name, file.bytes);
       for (const Symbol& symbol : elf.symbols)
-        if (own.contains(symbol.name) && isWritable(elf, symbol)) settable.emplace(symbol.name);
+        if (symbol.type == llvm::ELF::STT_OBJECT && symbol.isDefined())
+          if (const auto stub = stubs.find(demangle(symbol.name)); stub != stubs.end())
+            stub->second = stub->second.value_or(false) || isWritable(elf.sections[symbol.section]);
     }
   }
-  if (settable.empty()) return;
-  for (const std::string& path : neighbours) {
-    Variables theirs;
-    for (const ArchiveMember& file : membersOrFile(path, MappedFile(path).bytes()))
-      addVariables(theirs, vendor, file);
-    for (const std::string& symbol : settable)
-      if (theirs.contains(symbol))
-        warn(
-            "the device variable {} has one copy in this library's image and one in that of {}\n"
-            "  kernels here never see what host code or kernels there write to it\n  {}",
-            demangle(symbol), path, kWayOut);
-  }
+  std::erase_if(variables, [&](const auto& entry) {
+    return !stubs[entry.second.name].value_or(entry.second.looksWritable);
+  });
 }
 
-std::set<std::string> variablesUsedByHost(const Variables& variables, const Strings& inputs) {
-  std::set<std::string> used;
-  for (const std::string& path : inputs) {
-    // Two libraries may each name one archive, whose members the program still has only once.
-    const auto object = readHostObject(path, MappedFile(path).bytes(), ElfDepth::Relocations);
-    if (!object) continue;
-    forEachReference(*object, [&](const Relocation& relocation, bool registers) {
-      const Symbol& symbol = object->symbols[relocation.symbol];
-      if (!registers && variables.contains(symbol.name) && isWritable(*object, symbol))
-        used.emplace(symbol.name);
-    });
+void refuseNeighboursCopies(const Variables& own, const SplitVariableRules& rules) {
+  Strings problems;
+  for (const std::string& path : rules.neighbours + rules.sharedNeighbours) {
+    const bool isShared = contains(rules.sharedNeighbours, path) ||
+                          elfHeaderOf(MappedFile(path).bytes()).type == llvm::ELF::ET_DYN;
+    for (const auto& [symbol, variable] : variablesIn(path))
+      if (own.contains(symbol) && !(isShared && variable.isWeak))
+        problems.push_back(format(
+            "the device variable {} has one copy in this library's image and one in that of {}",
+            variable.name, path));
   }
-  return used;
+  if (!problems.empty())
+    fail(
+        "{}\n  kernels here would never see what host code or kernels there write to it\n  {}\n  "
+        "{}",
+        join(problems, "\n"), kWayOut, kWayToAllow);
 }
 
-// Each variable gets a symbol whose name is the message. Where host code does not use the variable,
-// the symbol is in a COMDAT group, and so may repeat in any number of libraries. Where it does, the
-// symbol is in none, and clashes with every other.
-ElfObject guardObject(const Variables& variables, const std::set<std::string>& used,
-                      uint16_t machine) {
-  ElfObject object{.machine = machine, .sections = {{".note.GNU-stack", llvm::ELF::SHT_PROGBITS}}};
-  for (const auto& [symbol, isWeak] : variables) {
+// Each variable gets a symbol whose name is the message, so that a second image's clashes with it.
+// A linker's message names the section too.
+ElfObject guardObject(const Variables& variables, const std::string& hashes, uint16_t machine) {
+  ElfObject object{
+      .machine = machine,
+      .sections = {{".note.GNU-stack", llvm::ELF::SHT_PROGBITS},
+                   {std::string(kGuardedSection), llvm::ELF::SHT_PROGBITS, 0, 1, hashes},
+                   {".rodata.fatlink.unless_it_is_in_ALLOW_COPIES", llvm::ELF::SHT_PROGBITS,
+                    llvm::ELF::SHF_ALLOC, 1, "!"}}};
+  for (const auto& [symbol, variable] : variables) {
     std::string name = format("fatlink: the device variable {} is in two images; {} [{:.8}]",
-                              demangle(symbol), kWayOut, hashOf({symbol}));
+                              variable.name, kWayOut, hashOf({symbol}));
     std::erase(name, '@');  // A linker would read it as a symbol's version.
-    object.symbols.push_back(
-        {.name = name, .section = object.sections.size(), .comdat = !used.contains(symbol)});
-    object.sections.push_back({".rodata.fatlink." + hashOf({symbol}), llvm::ELF::SHT_PROGBITS,
-                               llvm::ELF::SHF_ALLOC, 1, "!"});
+    object.symbols.push_back({name, object.sections.size() - 1});
   }
   return object;
 }
 
 }  // namespace
 
-Strings guardAgainstSplitVariables(const Vendor& vendor, const EmbedJob& job,
-                                   const Strings& neighbours, uint16_t machine) {
-  Variables variables;
-  addVariables(variables, vendor, {job.fatBinary, MappedFile(job.fatBinary).bytes()});
-  if (variables.empty()) return {};
-  if (!neighbours.empty()) warnOfNeighbours(variables, vendor, neighbours, job.inputs);
-
-  // Virtual tables, type information and the runtime's own variables are not the host's to set.
-  std::erase_if(variables, [](const auto& variable) {
-    return !variable.second || variable.first.starts_with("_ZT") ||
-           variable.first.starts_with("__");
+Strings guardAgainstSplitVariables(const EmbedJob& job, const SplitVariableRules& rules,
+                                   uint16_t machine) {
+  Variables variables = variablesIn(job.fatBinary);
+  std::erase_if(variables, [&](const auto& entry) {
+    return std::ranges::any_of(rules.allowed, [&](const std::string& pattern) {
+      return pattern == entry.second.name ||
+             fnmatch(pattern.c_str(), entry.second.name.c_str(), 0) == 0;
+    });
   });
+  keepWritable(variables, rules.neighbours + rules.sharedNeighbours + job.inputs);
   if (variables.empty()) return {};
+  refuseNeighboursCopies(variables, rules);
+
+  std::string hashes;
+  for (const auto& [symbol, variable] : variables) hashes += hashOf({symbol});
   const std::string object = job.scratch + "/guard.o";
-  writeElfObject(object,
-                 guardObject(variables, variablesUsedByHost(variables, job.inputs), machine));
+  writeElfObject(object, guardObject(variables, hashes, machine));
   return {object};
+}
+
+void expectNoGuardedVariable(const std::string& program, const Strings& images) {
+  const Bytes bytes = MappedFile(program).bytes();
+  if (elfHeaderOf(bytes).type == 0) return;
+  const ElfFile file = readElf(program, bytes, ElfDepth::Sections);
+  const Section* guarded = file.findSection(kGuardedSection);
+  if (guarded == nullptr) return;
+  for (const std::string& image : images)
+    for (const auto& [symbol, variable] : variablesIn(image))
+      if (guarded->bytes.find(hashOf({symbol})) != std::string_view::npos)
+        fail(
+            "the device variable {} has one copy in the image of {} and one in that of a library\n "
+            " {}\n  {}",
+            variable.name, program, kWayOut, kWayToAllow);
 }
 
 }  // namespace fatlink

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 
 #include "support/error.h"
 #include "support/installation.h"
@@ -86,6 +87,10 @@ std::vector<uint64_t> numbersIn(const std::string& path) {
   return numbers;
 }
 
+bool isSwitchedOn(const char* variable) {
+  return !contains({"", "0"}, environmentVariable(variable));
+}
+
 bool canWriteIn(const std::string& directory) {
   std::error_code error;
   std::filesystem::create_directories(directory, error);
@@ -107,11 +112,33 @@ ActionKey& ActionKey::add(const Strings& items) {
   return *this;
 }
 
+Store::Store(std::string directory)
+    : directory_(std::move(directory)),
+      reads_(!isSwitchedOn("FATLINK_RECOMPILE")),
+      writes_(!isSwitchedOn("FATLINK_READONLY")) {
+  if (const std::string check = environmentVariable(kVerifying); !check.empty())
+    listOfTaken_ = check + "/entries";
+}
+
 std::string Store::pathOf(const std::string& hash) const {
   return format("{}/entries/{:.2}/{}", directory_, hash, hash);
 }
 
 std::optional<Strings> Store::find(const ActionKey& key) const {
+  std::optional<Strings> parts = reads_ ? read(key) : std::nullopt;
+  if (parts && !listOfTaken_.empty())
+    std::ofstream(listOfTaken_, std::ios::app) << key.hash() + "\n";
+  return parts;
+}
+
+size_t Store::drop(const std::string& list) const {
+  size_t count = 0;
+  for (const std::string& hash : isFile(list) ? split(readFile(list), "\n") : Strings())
+    count += unlink(pathOf(hash).c_str()) == 0 ? 1 : 0;
+  return count;
+}
+
+std::optional<Strings> Store::read(const ActionKey& key) const {
   const std::string hash = key.hash();
   const std::optional<MappedFile> file = mapIfPresent(pathOf(hash));
   if (!file) return std::nullopt;
@@ -133,6 +160,7 @@ void Store::put(const ActionKey& key, const Strings& parts) {
 }
 
 bool Store::write(const std::string& path, std::string_view bytes) {
+  if (!writes_) return false;
   try {
     makeDirectories(directoryOf(path));
     updateFile(path, bytes);
@@ -147,9 +175,8 @@ bool Store::write(const std::string& path, std::string_view bytes) {
   return true;
 }
 
-std::optional<StoredFile> Store::findFile(const ActionKey& key,
-                                          const IncludePath& includePath) const {
-  const std::optional<Strings> entry = find(key);
+std::optional<StoredFile> Store::checkFile(const std::optional<Strings>& entry,
+                                           const IncludePath& includePath) const {
   if (!entry) return std::nullopt;
   const std::optional<Strings> inputs = InputChecker(includePath).unchanged(entry->at(1));
   const std::string path = pathOf(entry->at(0));
@@ -161,11 +188,26 @@ std::optional<StoredFile> Store::findFile(const ActionKey& key,
 
 StoredFile Store::file(const ActionKey& key, const std::function<Strings(const std::string&)>& make,
                        const IncludePath& includePath) {
-  if (std::optional<StoredFile> found = findFile(key, includePath)) return *found;
+  return findOrMake(key, make, includePath, /*isResult=*/true);
+}
+
+std::string Store::tool(const ActionKey& key, const std::function<void(const std::string&)>& make) {
+  const auto withoutInputs = [&](const std::string& output) {
+    make(output);
+    return Strings();
+  };
+  return findOrMake(key, withoutInputs, {}, /*isResult=*/false).path;
+}
+
+StoredFile Store::findOrMake(const ActionKey& key,
+                             const std::function<Strings(const std::string&)>& make,
+                             const IncludePath& includePath, bool isResult) {
+  const auto findFile = [&] { return checkFile(isResult ? find(key) : read(key), includePath); };
+  if (std::optional<StoredFile> found = findFile()) return *found;
   // Without the lock, the only harm is that two processes do the same work.
   const std::string lockPath = format("{}/{}.lock", directory_, key.hash());
   const FileLock lock(lockPath, FileLock::Transient);
-  if (std::optional<StoredFile> found = findFile(key, includePath)) return *found;
+  if (std::optional<StoredFile> found = findFile()) return *found;
 
   std::unique_lock guard(mutex_);
   if (!scratch_) scratch_.emplace(/*keep=*/false);
@@ -213,7 +255,7 @@ uint64_t Store::evictDownTo(uint64_t bytes) const {
 // more than is needed makes the walk over all entries rare.
 void Store::flush() {
   scratch_.reset();
-  if (counts_.empty() || wasInterrupted()) return;
+  if (counts_.empty() || !writes_ || wasInterrupted()) return;
   const FileLock lock(directory_ + "/counters.lock", FileLock::Optional);
   std::map<Counter, uint64_t> counters = readCounters();
   if (counters.empty()) counts_[Counter::Bytes] = evictDownTo(UINT64_MAX);
@@ -256,7 +298,7 @@ Store& store(const std::string& workDir) {
   static std::once_flag opened;
   std::call_once(opened, [&] {
     std::string directory = storeDirectory();
-    if (!canWriteIn(directory)) {
+    if (!isSwitchedOn("FATLINK_READONLY") && !canWriteIn(directory)) {
       warn(
           "cannot write to the cache in {}, so nothing is kept for other builds\n"
           "  set FATLINK_CACHE_DIR to a writable directory",

@@ -17,6 +17,10 @@
 
 namespace fatlink {
 
+// Names a directory of `fatlink verify`, in the processes that it starts. They list the entries
+// that they take in its file `entries`.
+constexpr const char* kVerifying = "FATLINK_VERIFYING";
+
 // Names an action: a toolchain, a kind of step, and whatever else decides the result.
 class ActionKey {
  public:
@@ -48,7 +52,8 @@ struct StoreStatistics {
 // All of it may be called from several threads.
 class Store {
  public:
-  explicit Store(std::string directory) : directory_(std::move(directory)) {}
+  // FATLINK_RECOMPILE makes it find nothing, and FATLINK_READONLY makes it keep nothing.
+  explicit Store(std::string directory);
 
   // For an action whose key holds all that it reads. A result is any list of byte strings.
   std::optional<Strings> find(const ActionKey& key) const;
@@ -59,6 +64,12 @@ class Store {
   // Of several processes that ask at once, one makes it and the rest wait.
   StoredFile file(const ActionKey& key, const std::function<Strings(const std::string&)>& make,
                   const IncludePath& includePath = {});
+
+  // The same for a tool that fatlink builds for itself, which is no result of the user's build.
+  std::string tool(const ActionKey& key, const std::function<void(const std::string&)>& make);
+
+  // Removes the entries that a process under `fatlink verify` has listed, and returns their number.
+  size_t drop(const std::string& list) const;
 
   void count(Counter counter, uint64_t amount);
   // Adds this process's counts to the store's, and evicts the least recently used entries if the
@@ -71,7 +82,12 @@ class Store {
   void clear();
 
  private:
-  std::optional<StoredFile> findFile(const ActionKey& key, const IncludePath& includePath) const;
+  std::optional<Strings> read(const ActionKey& key) const;
+  std::optional<StoredFile> checkFile(const std::optional<Strings>& entry,
+                                      const IncludePath& includePath) const;
+  StoredFile findOrMake(const ActionKey& key,
+                        const std::function<Strings(const std::string&)>& make,
+                        const IncludePath& includePath, bool isResult);
   std::string pathOf(const std::string& hash) const;
   bool write(const std::string& path, std::string_view bytes);
   uint64_t maxBytes() const;
@@ -79,7 +95,10 @@ class Store {
   std::map<Counter, uint64_t> readCounters() const;
 
   std::string directory_;
-  std::mutex mutex_;  // Guards what follows.
+  bool reads_;
+  bool writes_;
+  std::string listOfTaken_;  // Empty unless `fatlink verify` wants one.
+  std::mutex mutex_;         // Guards what follows.
   std::map<Counter, uint64_t> counts_;
   std::optional<TempDir> scratch_;
   bool warned_ = false;

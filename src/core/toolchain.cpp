@@ -3,6 +3,7 @@
 #include <llvm/Support/FileSystem.h>
 
 #include "core/store.h"
+#include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -16,6 +17,14 @@ constexpr const char* kHiddenVariables[] = {"CPATH", "CPLUS_INCLUDE_PATH", "SOUR
 constexpr std::string_view kListSeparator("\0", 1);
 
 }  // namespace
+
+void expectPlainWrapper(const Toolchain& toolchain, const Answer& answer) {
+  if (answer.status != 0) fail("{} refuses the command", toolchain.compiler);
+  if (!answer.isWhole)
+    fail("{} is a wrapper that does not end by running the compiler with exec", toolchain.compiler);
+  if (answer.environment != toolchain.environment)
+    fail("{} is a wrapper whose environment depends on the command", toolchain.compiler);
+}
 
 // Packages keep the times of their files, and hashing a large program would cost more than a step.
 std::string identityOf(const std::string& path) {
@@ -37,10 +46,22 @@ std::optional<std::string> findLibrary(const std::string& name, const Strings& d
   return std::nullopt;
 }
 
+std::string Toolchain::variable(const std::string& name) const {
+  if (contains(environment, name)) return "";
+  const Strings set = valuesAfter(environment, name + "=");
+  return set.empty() ? environmentVariable(name.c_str()) : set.front();
+}
+
+// The wrapper itself would make its changes a second time.
+Command Toolchain::asTool(Command command) const {
+  if (!contains(command.argv, compiler)) command.environment = environment + command.environment;
+  return command;
+}
+
 void Toolchain::seal(Strings transcript, const Flags& flags) {
   append(dependencies, flags.namedFiles());
   for (const std::string& file : dependencies) transcript.push_back(identityOf(file));
-  for (const char* name : kHiddenVariables) transcript.push_back(environmentVariable(name));
+  for (const char* name : kHiddenVariables) transcript.push_back(variable(name));
   transcript.push_back(build);
   fingerprint = hashOf(transcript);
 }
@@ -67,7 +88,7 @@ Strings Toolchain::archivesNamedBy(const Flags& flags) const {
 
 std::string Toolchain::save() const {
   Strings fields{compiler, toolDirectory, hostCompiler, version, build, fingerprint};
-  for (const Strings* list : {&dependencies, &includePath, &libraryPath})
+  for (const Strings* list : {&dependencies, &includePath, &libraryPath, &environment})
     fields.push_back(join(*list, kListSeparator));
   std::string id = hashOf(fields);
   if (const ActionKey key({.fingerprint = id}, "toolchain"); !store().find(key))
@@ -80,7 +101,8 @@ std::optional<Toolchain> Toolchain::load(const std::string& id) {
   if (!saved) return std::nullopt;
   const Strings& f = *saved;
   const auto list = [&](size_t index) { return split(f.at(index), kListSeparator); };
-  return {{f.at(0), f.at(1), f.at(2), f.at(3), f.at(4), f.at(5), list(6), list(7), list(8)}};
+  return {
+      {f.at(0), f.at(1), f.at(2), f.at(3), f.at(4), f.at(5), list(6), list(7), list(8), list(9)}};
 }
 
 }  // namespace fatlink

@@ -10,6 +10,7 @@
 
 #include "core/flags.h"
 #include "support/process.h"
+#include "support/wrappers.h"
 
 namespace fatlink {
 
@@ -24,6 +25,12 @@ struct Toolchain {
   Strings dependencies;  // The programs and configuration files, for depfiles.
   Strings includePath;   // Searched without being named by an include flag.
   Strings libraryPath;   // Likewise for -l.
+  Strings environment;   // What a wrapper changes for the compiler, and so for each of its tools.
+
+  // The value that the compiler's tools see.
+  std::string variable(const std::string& name) const;
+  // The command of one of those tools, with that environment.
+  Command asTool(Command command) const;
 
   // Adds `dependencies`, the files that `flags` name and the environment of the compiler proper to
   // `transcript`, which is what its driver answered, and makes the fingerprint of them.
@@ -43,6 +50,10 @@ struct Toolchain {
   std::string save() const;
   static std::optional<Toolchain> load(const std::string& id);
 };
+
+// Throws, with the reason, unless running the jobs of this answer with the toolchain's environment
+// does all that the compiler's own command would.
+void expectPlainWrapper(const Toolchain& toolchain, const Answer& answer);
 
 // Equal on two machines that have the same package. Empty if there is no such file.
 std::string identityOf(const std::string& path);

@@ -14,18 +14,6 @@ std::span<const Vendor* const> vendors() {
   return all;
 }
 
-int Vendor::stockCompile(const Session& session, const StockJob& job) const {
-  const std::optional<int> status = tryStockCompile(session, job);
-  return status ? *status : runCompiler(session, job);
-}
-
-int runCompiler(const Session& session, const StockJob& job) {
-  Command command{session.launcher};
-  command.argv.push_back(session.toolchain().compiler);
-  append(command.argv, job.flags.argv());
-  return session.attempt(command, Output::Inherit).status;
-}
-
 Session sessionFor(const Vendor& vendor, const std::string& compiler, const Flags& flags) {
   return {std::async(std::launch::deferred, &Vendor::resolveToolchain, &vendor, compiler, flags)};
 }

@@ -16,6 +16,7 @@
 
 namespace fatlink {
 
+struct Facts;
 struct Image;
 struct Launch;
 
@@ -51,9 +52,14 @@ struct HostJob {
 // A compile as the vendor's compiler does it by itself, for the launcher and for stand-alone
 // sources. The flags hold no Role::OtherAction or Role::Unsupported.
 struct StockJob {
-  Flags flags;  // The whole command line after the compiler's name, with one source.
+  Strings arguments;  // The whole command line after the compiler's name, with one source.
+  Flags flags;        // The same, with those in its response files.
   std::string source;
   std::string output;  // Final, as the command line names or implies it.
+  // The arguments that the source's id is to follow from. They differ from `arguments` in a compile
+  // that stands for another, such as that of `fatlink verify`.
+  Strings identity;
+  std::string unitId;  // For a library's source, whose id must not depend on where it is built.
 };
 
 // A source of a library, compiled into a host object that holds its device code.
@@ -94,10 +100,9 @@ struct EmbedJob {
 
 // What the vendor's compiler left in a host object for a later device link.
 struct RelocatableCode {
-  Strings archs;                   // Empty if there is none.
-  Strings needs;                   // Symbols that the object which holds its image defines.
-  Strings provides;                // Such symbols that this object defines.
-  bool imagePullsMembers = false;  // An image makes the host link take its archive members.
+  Strings archs;     // Empty if there is none.
+  Strings needs;     // Symbols that the object which holds its image defines.
+  Strings provides;  // Such symbols that this object defines.
 };
 
 // What the launcher adds when it takes one command of the vendor's compiler apart.
@@ -149,14 +154,21 @@ class Vendor {
 
   virtual Strings flagsFor(const ProjectSettings&) const = 0;
 
-  // These five serve the launcher. `compiler` is a file name.
+  // These serve the launcher. `compiler` is a file name.
   virtual bool isOwnCompiler(const std::string& compiler) const = 0;
   // `input` is an index into the flags. Throws if only the compiler can compile it.
   virtual bool isGpuSource(const std::string& compiler, const Flags&, size_t input) const = 0;
   virtual RelocatableCode relocatableCodeIn(const HostObject&) const = 0;
   virtual SplitLinkFlags flagsToSplitLink() const { return {}; }
-  // The flags of the compiler's link that reach its device link.
-  virtual Flags deviceLinkFlags(const Flags&) const { return {}; }
+  // The names under which the compiler looks for its device linker, if one of these jobs of its
+  // driver starts that. fatlink then stands in for it.
+  virtual Strings deviceLinkersOf(const std::vector<Strings>& /*jobs*/) const { return {}; }
+  // What such a linker is asked to do; nothing if the arguments are those of a host link. Throws
+  // unless fatlink's link gives each of them its effect. `scratch` is a directory for the inputs.
+  virtual std::optional<LinkJob> readDeviceLink(const Strings& /*arguments*/,
+                                                const std::string& /*scratch*/) const {
+    return std::nullopt;
+  }
 
   // The canonical form of a lowercased name, or nothing if it is not this vendor's kind of name.
   // The compiler, not this function, decides which exist.
@@ -176,6 +188,13 @@ class Vendor {
   virtual std::vector<Image> inspect(std::string_view bytes, const std::string& name,
                                      const Launch&) const = 0;
 
+  // Adds the facts of this vendor's device code in any file but an archive, and of the host code
+  // that only this vendor's compiler can read.
+  virtual void addFacts(std::string_view bytes, const std::string& name, Facts&) const = 0;
+  // The text with one fixed word in the place of each id that this vendor's compiler gives a
+  // source.
+  virtual std::string withoutIds(std::string_view text) const = 0;
+
   // Throws if a tool is missing or an architecture cannot be built. Does any one-time set-up.
   virtual ToolchainInfo prepare(const Session&, const Strings& archs, const Flags&) const = 0;
 
@@ -185,11 +204,9 @@ class Vendor {
   virtual Strings host(const Session&, const HostJob&) const = 0;
   virtual Strings compileObject(const Session&, const ObjectJob&) const = 0;
 
-  // Leaves the files, diagnostics and exit status that the compiler would. Returns that status.
-  int stockCompile(const Session&, const StockJob&) const;
-  // The same in fatlink's own steps. Nothing if the job is to be left to runCompiler().
-  virtual std::optional<int> tryStockCompile(const Session&, const StockJob&) const = 0;
-
+  // Leaves the files that the compiler would, and returns its status and its messages. Throws, with
+  // the reason, if the job is one for the compiler alone.
+  virtual Outcome stockCompile(const Session&, const StockJob&) const = 0;
   virtual void link(const Session&, const LinkJob&) const = 0;
   virtual void bundle(const Session&, const BundleJob&) const = 0;
 
@@ -200,9 +217,6 @@ class Vendor {
 };
 
 std::span<const Vendor* const> vendors();
-
-// Runs the compiler itself on the job, and returns its exit status.
-int runCompiler(const Session& session, const StockJob& job);
 
 // A session with nothing set but its toolchain, which is resolved on first use.
 Session sessionFor(const Vendor& vendor, const std::string& compiler, const Flags& flags);

@@ -95,6 +95,26 @@ void writeKernelDiff(llvm::json::OStream& out, const KernelDiff& kernel) {
   });
 }
 
+std::string formatCodeDiff(const CodeDiff& code, size_t width) {
+  std::string text;
+  for (const Difference& difference : code.differences)
+    text += wrap(describeDifference(difference, "the old file", "the new file"), 0, width);
+  return text + format("code: {} identical, {}\n", counted(code.identical, "function"),
+                       counted(code.differences.size(), "difference"));
+}
+
+void writeCodeDiff(llvm::json::OStream& out, const CodeDiff& code) {
+  constexpr std::array kFates{Fate::Went, Fate::Appeared, Fate::Changed};
+  out.attribute("identical", code.identical);
+  out.attributeArray("differences", [&] {
+    for (const Difference& difference : code.differences)
+      out.value(llvm::json::Object{{"arch", difference.subject.place},
+                                   {"name", demangle(difference.subject.symbol)},
+                                   {"status", nameOfFate(kFates.at(difference.kind))},
+                                   {"differs_in", llvm::json::Array(difference.aspects)}});
+  });
+}
+
 }  // namespace
 
 Thresholds::Thresholds(const Strings& typed) {
@@ -149,6 +169,16 @@ Diff compare(const Snapshot& before, const Snapshot& after, const Thresholds& th
   return diff;
 }
 
+CodeDiff compareCode(const Facts& before, const Facts& after) {
+  CodeDiff code{differencesBetween(before, after)};
+  code.identical = std::ranges::count_if(before.subjects, [&](const auto& entry) {
+    const Subject& subject = entry.first;
+    return (subject.kind == Subject::Kernel || subject.kind == Subject::Function) &&
+           !std::ranges::binary_search(code.differences, subject, {}, &Difference::subject);
+  });
+  return code;
+}
+
 std::string formatDiff(const Diff& diff, size_t width) {
   constexpr size_t kNameColumn = 12;
   std::string text;
@@ -160,7 +190,8 @@ std::string formatDiff(const Diff& diff, size_t width) {
     for (const Change& change : kernel.changes)
       text += wrap(describeChange(change), kNameColumn + 2, width);
   }
-  return text + wrap(summaryOf(diff), 0, width);
+  return text + wrap(summaryOf(diff), 0, width) +
+         (diff.code ? formatCodeDiff(*diff.code, width) : "");
 }
 
 std::string formatDiffJson(const Diff& diff) {
@@ -175,6 +206,7 @@ std::string formatDiffJson(const Diff& diff) {
       for (const KernelDiff& kernel : diff.kernels)
         out.object([&] { writeKernelDiff(out, kernel); });
     });
+    if (diff.code) out.attributeObject("code", [&] { writeCodeDiff(out, *diff.code); });
   });
   return text + "\n";
 }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "inspect/snapshot.h"
+#include "verify/differences.h"
 
 namespace fatlink {
 
@@ -36,9 +37,17 @@ struct KernelDiff {
   std::vector<Change> changes;
 };
 
+struct CodeDiff {
+  std::vector<Difference> differences;
+  size_t identical = 0;
+};
+
+CodeDiff compareCode(const Facts& before, const Facts& after);
+
 struct Diff {
   std::vector<KernelDiff> kernels;  // By architecture, fate and name.
   size_t unchanged = 0;
+  std::optional<CodeDiff> code;  // If instructions were compared.
 
   size_t countPastThreshold() const;
 };

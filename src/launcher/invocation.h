@@ -12,14 +12,27 @@ struct Invocation {
   std::string compiler;  // As the command line names it.
   // The vendor whose flags these are. GCC and other host compilers spell theirs as clang does.
   const Vendor* vendor = nullptr;
-  Flags flags;
+  Strings arguments;               // As they were written.
+  Flags flags;                     // With those in response files.
   std::vector<size_t> gpuSources;  // Indices into `flags`.
 
   bool links() const { return !flags.has(Role::Compile) && !flags.has(Role::RelocatableCompile); }
 };
 
-// Throws, with the reason, if the command is one for the compiler alone.
+// Throws if the command line cannot be read.
+Invocation parseInvocation(const Strings& argv);
+
+// The command line with only one of its GPU sources, and without what only its link reads.
+Flags flagsToCompile(const Invocation& call, size_t source);
+
+// The file that a compile of that source writes.
+std::string objectOf(const Invocation& call, size_t source);
+
+// The same as parseInvocation(), but also throws, with the reason, if the command is one for the
+// compiler alone.
 Invocation readInvocation(const Strings& argv);
+
+Session launcherSession(const Vendor& vendor, const std::string& compiler, const Flags& flags);
 
 // Appends a line about this command to the file that FATLINK_LOG names, if it names one.
 void logLaunch(const Strings& argv, const std::string& what);

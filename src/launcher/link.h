@@ -1,18 +1,26 @@
-// The device link of a program or a shared library, from the files on its host link's line.
+// A link through the launcher. fatlink finds the device code by asking the tools, in one of two
+// ways: the compiler hands it to fatlink in the place of its device linker, or, where the compiler
+// does no device link, the host linker says which objects and archive members it takes.
 #pragma once
 
-#include "launcher/link_line.h"
+#include "launcher/invocation.h"
 
 namespace fatlink {
 
-// Links, bundles and embeds the inputs. `linkFlags` are those of the compiler's own device link.
-// Returns the host objects that hold and register the fat binary, which are in `scratch`. They go
-// first in the host link, before the archives that they refer to.
-Strings linkDeviceCode(const Session& session, const DeviceInputs& inputs, const Flags& linkFlags,
-                       const std::string& scratch);
+constexpr std::string_view kLinkedDeviceCode = "linked the device code";
 
-// Runs the host link, through a response file if it is long.
-Outcome runHostLink(const std::string& compiler, const Strings& arguments, Output output,
-                    const std::string& scratch);
+struct LinkResult {
+  int status = 0;
+  std::string what;  // For the log.
+  std::string captured;
+  bool isRefused = false;  // The compiler linked it, and fatlink has removed it again.
+};
+
+// Removes the program and returns 1 if one of `images`, which the link has made for it, holds a
+// device variable that a library of the program has in an image of its own.
+int refuseSecondCopies(const Invocation& call, const Strings& images);
+
+// Throws, with the reason, if it has run nothing and the command is one for the compiler alone.
+LinkResult linkWithDeviceCode(const Invocation& call, const std::string& scratch);
 
 }  // namespace fatlink

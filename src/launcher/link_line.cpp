@@ -6,7 +6,6 @@
 #include "support/archive.h"
 #include "support/error.h"
 #include "support/files.h"
-#include "support/response_files.h"
 
 namespace fatlink {
 namespace {
@@ -17,30 +16,16 @@ constexpr FlagRule kLinkerFlags[] = {
     {"-L --library-path", Arity::Joined, Role::LibraryDirectory},
     {"-Bstatic -static -dn -non_shared"},
     {"-Bdynamic -dy -call_shared"},
-    {"--whole-archive -whole-archive"},
-    {"--no-whole-archive -no-whole-archive"},
     {"--push-state"},
     {"--pop-state"},
     // Their values may name a file that is no input.
-    {"-o --output --exclude-libs -R --just-symbols --out-implib", Arity::Value},
+    {"-o --output --exclude-libs -R --just-symbols --out-implib -plugin -dynamic-linker",
+     Arity::Value},
 };
-
-// What the compiler will hand to the linker, apart from its own libraries.
-Flags linkerFlagsOf(const Flags& flags) {
-  static const FlagTable table(kLinkerFlags);
-  Strings argv;
-  if (flags.has(Role::StaticLink)) argv.emplace_back("-Bstatic");
-  for (const Flag& flag : flags) {
-    if (flag.role() == Role::Input || flag.role() == Role::Linker) argv.push_back(flag.value);
-    if (flag.role() == Role::LinkerList) append(argv, split(flag.value, ","));
-    if (flag.role() == Role::Library || flag.role() == Role::LibraryDirectory)
-      append(argv, {flag.name(), flag.value});
-  }
-  return table.parse(expandResponseFiles(argv));
-}
 
 struct FileCode {
   LinkedFile file;
+  bool isTaken = false;
   bool isArchive = false;
   const Vendor* vendor = nullptr;
   RelocatableCode code;
@@ -51,22 +36,24 @@ void scanFile(const LinkedFile& file, std::vector<FileCode>& found,
               std::set<std::string>& provided) {
   const MappedFile mapped(file.path);
   const bool archive = isArchive(mapped.bytes());
-  for (const auto& [name, bytes] : membersOrFile(file.path, mapped.bytes())) {
-    if (bytes.starts_with("BC\xc0\xde") || bytes.starts_with("__CLANG_OFFLOAD_BUNDLE__"))
-      fail("{} has bitcode in place of host code, which only the compiler can link", name);
-    const std::optional<HostObject> object = readHostObject(name, bytes);
+  for (const ArchiveMember& member : membersOrFile(file.path, mapped.bytes())) {
+    if (member.bytes.starts_with("BC\xc0\xde") ||
+        member.bytes.starts_with("__CLANG_OFFLOAD_BUNDLE__"))
+      fail("{} has bitcode in place of host code, which only the compiler can link", member.name);
+    const std::optional<HostObject> object = readHostObject(member.name, member.bytes);
     if (!object) continue;
     for (const Vendor* vendor : vendors()) {
       const RelocatableCode code = vendor->relocatableCodeIn(*object);
       provided.insert(code.provides.begin(), code.provides.end());
       if (!code.archs.empty() && code.provides.empty())
-        found.push_back({file, archive && !file.whole, vendor, code});
+        found.push_back({file, !archive || file.takes(member), archive, vendor, code});
     }
   }
 }
 
 // An archive may have been built for more architectures than the program, or for older ones.
 Strings commonArchs(std::vector<FileCode> units) {
+  std::erase_if(units, [](const FileCode& unit) { return !unit.isTaken; });
   if (!std::ranges::all_of(units, &FileCode::isArchive))
     std::erase_if(units, [](const FileCode& unit) { return unit.isArchive; });
   Strings archs;
@@ -82,29 +69,23 @@ Strings commonArchs(std::vector<FileCode> units) {
 
 }  // namespace
 
-std::vector<LinkedFile> filesOnLinkLine(const Flags& flags) {
-  const Flags linker = linkerFlagsOf(flags);
-  const Strings directories = linker.values(Role::LibraryDirectory) +
-                              split(environmentVariable("LIBRARY_PATH"), ":") +
-                              Strings{"/usr/local/lib", "/usr/lib"};
-  struct State {
-    bool shared = true;
-    bool whole = false;
-  };
-  std::vector<State> states(1);
+std::vector<LinkedFile> filesOnLinkLine(const Strings& linker) {
+  static const FlagTable table(kLinkerFlags);
+  const Flags flags = table.parseCommandLine({linker.begin() + 1, linker.end()});
+  // GNU ld adds these by itself.
+  const Strings directories =
+      flags.values(Role::LibraryDirectory) + Strings{"/usr/local/lib", "/usr/lib"};
+  std::vector<bool> takesShared{true};
   std::vector<LinkedFile> files;
-  for (const Flag& flag : linker) {
+  for (const Flag& flag : flags) {
     const std::string name = flag.name();
-    if (name == "--push-state") states.push_back(State(states.back()));
-    if (name == "--pop-state" && states.size() > 1) states.pop_back();
-    State& state = states.back();
-    if (name == "-Bstatic" || name == "-Bdynamic") state.shared = name == "-Bdynamic";
-    if (name.ends_with("-whole-archive")) state.whole = name == "--whole-archive";
-    if (flag.role() == Role::Input && isFile(flag.value))
-      files.push_back({flag.value, state.whole});
+    if (name == "--push-state") takesShared.push_back(takesShared.back());
+    if (name == "--pop-state" && takesShared.size() > 1) takesShared.pop_back();
+    if (name == "-Bstatic" || name == "-Bdynamic") takesShared.back() = name == "-Bdynamic";
+    if (flag.role() == Role::Input && isFile(flag.value)) files.push_back({flag.value});
     if (flag.role() == Role::Library)
-      if (const auto path = findLibrary(flag.value, directories, state.shared))
-        files.push_back({*path, state.whole});
+      if (const auto path = findLibrary(flag.value, directories, takesShared.back()))
+        files.push_back({*path});
   }
   return files;
 }
@@ -118,16 +99,15 @@ DeviceInputs deviceInputsAmong(const std::vector<LinkedFile>& files) {
   std::erase_if(units, [&](const FileCode& unit) {
     return !unit.code.needs.empty() && provided.contains(unit.code.needs.front());
   });
-  if (units.empty()) return {};
+  if (std::ranges::none_of(units, &FileCode::isTaken)) return {};
 
-  DeviceInputs inputs{units.front().vendor, {}, commonArchs(units), true};
+  DeviceInputs inputs{units.front().vendor, {}, commonArchs(units)};
   for (const FileCode& unit : units) {
     if (unit.vendor != inputs.vendor)
       fail("one vendor per link: {} has {}'s device code and {} has {}'s", units.front().file.path,
            inputs.vendor->name(), unit.file.path, unit.vendor->name());
     if (inputs.files.empty() || inputs.files.back().path != unit.file.path)
       inputs.files.push_back(unit.file);
-    inputs.mayBeUnused &= unit.isArchive && unit.code.imagePullsMembers;
   }
   return inputs;
 }

@@ -92,9 +92,11 @@ constexpr FlagRule kNvccFlags[] = {
      "--expt-extended-lambda -expt-relaxed-constexpr --expt-relaxed-constexpr -restrict --restrict "
      "-extra-device-vectorization --extra-device-vectorization",
      Arity::None, Role::Device},
-    {"-Xptxas --ptxas-options -Xcudafe -Xcicc -ftz --ftz -prec-div --prec-div -prec-sqrt "
-     "--prec-sqrt "
-     "-fmad --fmad -default-stream --default-stream",
+    {"-Xptxas --ptxas-options", Arity::Value, Role::Device},
+    {"-Xcudafe", Arity::Value, Role::Device},
+    {"-Xcicc", Arity::Value, Role::Device},
+    {"-ftz --ftz -prec-div --prec-div -prec-sqrt --prec-sqrt -fmad --fmad -default-stream "
+     "--default-stream",
      Arity::Value, Role::Device},
 
     // The host compiler has these three too, with other values.
@@ -112,6 +114,16 @@ constexpr FlagRule kNvccFlags[] = {
      "-forward-unknown-to-host-compiler -forward-unknown-to-host-linker -Wreorder "
      "-Wdefault-stream-launch -Wmissing-launch-bounds -Wext-lambda-captures-this "
      "-Wno-deprecated-declarations -Wno-deprecated-gpu-targets"},
+    // The rest of those without a value. Nothing is reused under a flag that is in no row.
+    {"--debug --gen-opt-lto --generate-line-info --forward-unknown-opts "
+     "--forward-unknown-to-host-compiler --forward-unknown-to-host-linker --Wreorder "
+     "--Wdefault-stream-launch --Wmissing-launch-bounds --Wext-lambda-captures-this "
+     "--Wno-deprecated-declarations --Wno-deprecated-gpu-targets -w --disable-warnings --m64 "
+     "-noeh --no-exceptions -shared --shared -nohdinitlist --no-host-device-initializer-list "
+     "-nohdmoveforward --no-host-device-move-forward --no-align-double -keep-device-functions "
+     "--keep-device-functions -src-in-ptx --source-in-ptx -res-usage --resource-usage -ewp "
+     "--extensible-whole-program -no-compress --no-compress -err-no --display-error-number "
+     "-no-err-no --no-display-error-number -reloc-ptx --relocatable-ptx"},
     {"-Xfatbin -Xarchive --archive-options --Werror --optimize --machine -arbin --archiver-binary "
      "-cudadevrt --cudadevrt -opt-info --optimization-info -Ofc --Ofast-compile -dopt --dopt "
      "-ftemplate-backtrace-limit --ftemplate-backtrace-limit -ftemplate-depth --ftemplate-depth "

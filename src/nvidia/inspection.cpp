@@ -32,9 +32,7 @@ class CubinImage {
     for (const auto& [index, function] : functions_) nodes_.emplace(index, nodes_.size());
     for (const auto& [index, function] : functions_) add(function);
     addVariables();
-    for (const Symbol& symbol : readElf(image_.origin, {bytes_, nullptr}).symbols)
-      if (isVariable(symbol) && !symbol.isLocal)
-        image_.globals.push_back({std::string(symbol.name), symbol.isWeak});
+    addGlobals();
     for (const Kernel& kernel : image_.kernels) settleOwnRegisters(kernel);
     return std::move(image_);
   }
@@ -90,6 +88,28 @@ class CubinImage {
     }
   }
 
+  // A cubin keeps constants among its variables. One that starts as zero is no constant, and an
+  // initialised one inside a function nearly always is.
+  void addGlobals() {
+    const ElfFile file = readElf(image_.origin, {bytes_, nullptr});
+    for (const Symbol& symbol : file.symbols) {
+      if (!isVariable(symbol) ||
+          (symbol.isLocal && !startsWithAny(symbol.name, {"__nv_static_", "_ZZ"})))
+        continue;
+      const std::string name = readableName(symbol.name);
+      if (startsWithAny(name, {"__", ".", "cuda::", "thrust::", "cub::", "cooperative_groups::",
+                               "cudart", "CNPRT_"}) ||
+          startsWithAny(symbol.name, {"_ZT", "_ZGV"}) ||
+          symbol.name.find("cuda_device_runtime") != std::string_view::npos)
+        continue;
+      const std::string_view section = file.sections[symbol.section].name;
+      const bool isInFunction = symbol.name.find("_ZZ") != std::string_view::npos;
+      image_.globals.push_back(
+          {std::string(symbol.name), name, symbol.isWeak,
+           section == ".nv.global" || (section == ".nv.global.init" && !isInFunction)});
+    }
+  }
+
   // nvlink overwrites a kernel's own count. It is the cause only if no callee has that many.
   void settleOwnRegisters(const Kernel& kernel) {
     Function& body = image_.functions[*kernel.function];
@@ -114,16 +134,6 @@ Image imageOfEntry(const Entry& entry, const std::string& name, const Launch& la
   const char* prefix = entry.kind == EntryKind::LtoIr ? "lto" : "compute";
   return {"NVIDIA", format("{}_{}{}", prefix, entry.processor, entry.suffix), name,
           ImageKind::Intermediate, entry.payload.size()};
-}
-
-std::vector<std::string_view> fatBinariesIn(std::string_view bytes, const std::string& name) {
-  if (isFatBinary(bytes)) return {bytes};
-  std::vector<std::string_view> found;
-  if (bytes.starts_with("\177ELF\2\1"))
-    for (const Section& section : readElf(name, {bytes, nullptr}, ElfDepth::Sections).sections)
-      if (section.name == ".nv_fatbin" || section.name == "__nv_relfatbin")
-        found.push_back(section.bytes);
-  return found;
 }
 
 }  // namespace

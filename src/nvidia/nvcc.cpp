@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "nvidia/known_flags.h"
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -19,7 +20,14 @@ std::string variableOf(const Pipeline& pipeline, const std::string& name) {
   return values.empty() ? "" : values.back();
 }
 
-// Most of nvcc's variables are for nvcc alone.
+// nvcc exports every variable of its profile. A site may add some that the tools read.
+bool isNvccsOwn(const std::string& name) {
+  return name.starts_with('_') || name.ends_with("_FLAGS") || name.ends_with("INCLUDES") ||
+         contains(
+             {"TOP", "PATH", "CICC_PATH", "LIBRARIES", "LD_LIBRARY_PATH", "NVVMIR_LIBRARY_DIR"},
+             name);
+}
+
 Command commandOf(const Pipeline& pipeline, Strings argv) {
   const std::string name =
       replaceAll(argv.front(), "$CICC_PATH", variableOf(pipeline, "CICC_PATH"));
@@ -31,6 +39,9 @@ Command commandOf(const Pipeline& pipeline, Strings argv) {
   if (const std::string tool = fileName(name); tool == "cicc" || tool == "nvlink")
     for (const std::string variable : {"LD_LIBRARY_PATH", "NVVMIR_LIBRARY_DIR"})
       command.environment.push_back(format("{}={}", variable, variableOf(pipeline, variable)));
+  for (const std::string& variable : pipeline.variables)
+    if (!isNvccsOwn(variable.substr(0, variable.find('='))))
+      command.environment.push_back(variable);
   return command;
 }
 
@@ -73,9 +84,10 @@ std::string findNvcc(const std::string& given) {
 // With -v, GCC and clang print the command of the compiler proper and the include path, each on
 // lines that start with a space. That shows the real compiler behind a wrapper.
 void addHostCompiler(Toolchain& toolchain, const Flags& hostFlags, Strings& transcript) {
-  Command probe{{toolchain.hostCompiler, "-v", "-E", "-x", "c++", "/dev/null"}};
+  Command probe{{toolchain.hostCompiler, "-v", "-c", "-E", "-x", "c++", "/dev/null"}};
   append(probe.argv, hostFlags.only({Role::Toolchain}).argv());
-  for (const std::string& line : split(execute(probe, Output::Capture).output, "\n")) {
+  for (const std::string& line :
+       split(execute(toolchain.asTool(probe), Output::Capture).output, "\n")) {
     const Strings argv = splitArguments(line);
     if (!line.starts_with(' ') || argv.empty()) continue;
     (isFile(argv.front()) ? toolchain.dependencies : toolchain.includePath).push_back(argv.front());
@@ -117,6 +129,12 @@ Pipeline parsePipeline(const std::string& nvcc, const std::string& text, std::st
   return pipeline;
 }
 
+Answer askNvcc(Command command) {
+  const TempDir temp(/*keep=*/false);
+  command.environment.push_back("TMPDIR=" + temp.path());
+  return askDriver(command, kDryRunLine);
+}
+
 bool nvccHasFlag(const Toolchain& toolchain, std::string_view flag) {
   const std::string help = toolchain.ask({{toolchain.compiler, "--help"}}).output;
   return help.find(format("\n{} ", flag)) != std::string::npos;
@@ -126,7 +144,8 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
   Toolchain toolchain{.compiler = findNvcc(compiler)};
   Strings arguments = flags.only({Role::Toolchain}).argv();
   append(arguments, kToolkitFlags);
-  const Outcome outcome = executeInScratch(dryRunCommand(toolchain.compiler, arguments));
+  const Answer outcome = askNvcc(dryRunCommand(toolchain.compiler, arguments));
+  toolchain.environment = outcome.environment;
   expectAnswer(toolchain.compiler, outcome, "find the CUDA toolkit");
   const Pipeline pipeline = parsePipeline(toolchain.compiler, outcome.output);
   const Strings preprocess = pipeline.step("-E").argv;
@@ -141,9 +160,10 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
        preprocessFlags.only({Role::IncludeDirectory, Role::SystemIncludeDirectory}))
     toolchain.includePath.push_back(flag.value);
   toolchain.libraryPath = valuesAfter(pipeline.step("nvlink").argv, "-L");
-  append(toolchain.libraryPath, split(environmentVariable("LIBRARY_PATH"), ":"));
+  append(toolchain.libraryPath, split(toolchain.variable("LIBRARY_PATH"), ":"));
 
-  Strings transcript;
+  // nvcc cuts its own arguments in two at an "=", as it reads them.
+  Strings transcript{join(outcome.arguments, "=")};
   toolchain.dependencies = {toolchain.compiler};
   for (const Command& step : pipeline.steps) {
     append(transcript, step.argv);
@@ -151,14 +171,15 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
       toolchain.dependencies.push_back(step.argv.front());
   }
   // These may hold flags whose effect a device link does not show.
-  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"})
-    transcript.push_back(environmentVariable(name));
+  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "PTXAS_FLAGS", "OCG_FLAGS",
+                           "CUDAFE_FLAGS", "NVVM_FLAGS"})
+    transcript.push_back(toolchain.variable(name));
   for (const std::string& file :
        {toolchain.toolDirectory + "/nvcc", toolchain.toolDirectory + "/nvcc.profile",
         variableOf(pipeline, "NVVMIR_LIBRARY_DIR") + "/libdevice.10.bc"})
     if (isFile(file)) toolchain.dependencies.push_back(file);
   addHostCompiler(toolchain, hostFlagsIn(flags), transcript);
-  toolchain.seal(transcript, flags);
+  toolchain.seal(transcript, withFlagsOfEnvironment(toolchain, flags));
   return toolchain;
 }
 

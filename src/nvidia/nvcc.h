@@ -8,6 +8,7 @@
 
 #include "core/session.h"
 #include "nvidia/flags.h"
+#include "support/wrappers.h"
 
 namespace fatlink::nvidia {
 
@@ -31,6 +32,9 @@ struct Pipeline {
 // Reads what `nvcc --dryrun` printed, and puts `scratch` in the place of kPipelineDirectory.
 Pipeline parsePipeline(const std::string& nvcc, const std::string& text,
                        std::string_view scratch = kPipelineDirectory);
+
+// Runs a command that has --dryrun.
+Answer askNvcc(Command command);
 
 // Whether `nvcc --help` lists this flag, by its long name.
 bool nvccHasFlag(const Toolchain& toolchain, std::string_view flag);

@@ -8,8 +8,7 @@ namespace fatlink::nvidia {
 Strings compile(const Session&, const CompileJob&);
 Strings host(const Session&, const HostJob&);
 Strings compileObject(const Session&, const ObjectJob&);
-// Nothing if the command is to be left to nvcc.
-std::optional<int> tryStockCompile(const Session&, const StockJob&);
+Outcome stockCompile(const Session&, const StockJob&);
 void link(const Session&, const LinkJob&);
 void bundle(const Session&, const BundleJob&);
 Strings embed(const Session&, const EmbedJob&);

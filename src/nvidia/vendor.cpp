@@ -5,6 +5,7 @@
 #include "nvidia/archs.h"
 #include "nvidia/container/fat_binary.h"
 #include "nvidia/elf.h"
+#include "nvidia/facts.h"
 #include "nvidia/inspection.h"
 #include "nvidia/nvcc.h"
 #include "nvidia/steps.h"
@@ -104,6 +105,12 @@ class Nvidia : public Vendor {
     return inspectImages(bytes, name, launch);
   }
 
+  void addFacts(std::string_view bytes, const std::string& name, Facts& facts) const override {
+    nvidia::addFacts(bytes, name, facts);
+  }
+
+  std::string withoutIds(std::string_view text) const override { return nvidia::withoutIds(text); }
+
   ToolchainInfo prepare(const Session& session, const Strings& archs,
                         const Flags& flags) const override {
     const Toolchain& toolchain = session.toolchain();
@@ -127,8 +134,8 @@ class Nvidia : public Vendor {
   Strings host(const Session& session, const HostJob& job) const override {
     return nvidia::host(session, job);
   }
-  std::optional<int> tryStockCompile(const Session& session, const StockJob& job) const override {
-    return nvidia::tryStockCompile(session, job);
+  Outcome stockCompile(const Session& session, const StockJob& job) const override {
+    return nvidia::stockCompile(session, job);
   }
   Strings compileObject(const Session& session, const ObjectJob& job) const override {
     return nvidia::compileObject(session, job);

@@ -35,6 +35,7 @@ struct Library {
   Strings linkOptions;
   Strings budgetOptions;
   Strings bundleOptions;
+  Strings embedOptions;
 };
 
 // The directories that the build writes sources into, and then the library's own roots.

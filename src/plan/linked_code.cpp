@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "core/driver_jobs.h"
 #include "core/inputs.h"
 #include "launcher/link_line.h"
 #include "support/archive.h"
@@ -34,7 +35,8 @@ std::string linkInputLines(const Strings& files, const std::string& objectArchiv
   Strings statuses;
   for (const std::string& file : files) {
     (isArchive(MappedFile(file).bytes()) ? archives : objects).push_back(file);
-    statuses.push_back(statusOf(file));
+    for (const std::string& part : Strings{file} + filesOfThinArchive(file))
+      statuses.push_back(statusOf(part));
   }
   // CMake links these objects itself. In an archive, embed does not join them into its output too.
   if (!objects.empty()) {
@@ -46,10 +48,29 @@ std::string linkInputLines(const Strings& files, const std::string& objectArchiv
   return text;
 }
 
+// The driver is asked with only the flags that choose the files. The rest may be meant for the link
+// of another compiler, and a library that is in a cycle with this one may not exist yet.
+Strings linkerJobOf(const std::string& compiler, const Flags& line) {
+  Flags flags = line.only({Role::Input, Role::Library, Role::LibraryDirectory, Role::Linker,
+                           Role::LinkerList, Role::StaticLink, Role::Toolchain});
+  std::erase_if(flags, [](const Flag& flag) {
+    return (flag.role() == Role::Input && !isFile(flag.value)) ||
+           startsWithAny(flag.argv.front(), {"--rocm-", "--hip-", "-nogpu"});
+  });
+  const Answer answer = askForJobs({Strings{compiler} + flags.argv()});
+  const std::vector<Strings> jobs = jobsIn(answer.output);
+  if (answer.status != 0 || jobs.empty())
+    fail("{} does not say how it would link\n  {}", compiler,
+         join(split(answer.output, "\n"), "\n  "));
+  return jobs.back();
+}
+
 // From version 3.27 on, CMake asks the linker which files it has read.
 void writeLinkerDepfile(const Flags& line, const std::vector<LinkedFile>& files) {
   Strings paths;
-  for (const LinkedFile& file : files) paths.push_back(absolutePath(file.path));
+  for (const LinkedFile& file : files)
+    for (const std::string& part : Strings{file.path} + filesOfThinArchive(file.path))
+      paths.push_back(absolutePath(part));
   const Strings options = line.values(Role::Linker) + line.values(Role::LinkerList);
   for (const std::string& depfile : valuesAfter(options, "--dependency-file="))
     writeFile(depfile, formatDepfile(escapeForMake(line.value(Role::Output)), paths, false));
@@ -59,7 +80,7 @@ void writeLinkerDepfile(const Flags& line, const std::vector<LinkedFile>& files)
 
 void scanLinkLine(std::string_view language, std::string_view type, const Strings& command) {
   const Flags line = clangFlagTable().parse({command.begin() + 1, command.end()});
-  const std::vector<LinkedFile> files = filesOnLinkLine(line);
+  const std::vector<LinkedFile> files = filesOnLinkLine(linkerJobOf(command.front(), line));
   writeLinkerDepfile(line, files);
   const bool isLinked = type != "STATIC_LIBRARY" && type != "OBJECT_LIBRARY";
   // The compiler may do a device link of its own. The package keeps it from that only in a program.

@@ -104,7 +104,7 @@ Plan planOf(Library library, Session session) {
   plan.objects = {"object",
                   stepArgv(plan, "object") + unitArguments(given) + host + given.bundleOptions};
   plan.bundle = stepArgv(plan, "bundle") + given.bundleOptions;
-  plan.embed = stepArgv(plan, "embed");
+  plan.embed = stepArgv(plan, "embed") + given.embedOptions;
   addUnits(plan, session);
   skipHeaderIfFew(plan.hostHalves);
   for (ImagePlan& image : plan.images) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "support/archive.h"
 #include "support/depfile.h"
 #include "support/files.h"
 #include "support/installation.h"
@@ -61,6 +62,8 @@ Outcome runTask(const Task& task, const Strings& extra, const IncludePath& inclu
 Strings filesReadBy(const Task& task) {
   Strings files = task.hasDepfile ? parseDepfile(readFile(depfileOf(task))) : Strings();
   append(files, task.inputs);
+  for (const std::string& input : task.inputs)
+    if (isFile(input)) append(files, filesOfThinArchive(input));
   return files;
 }
 

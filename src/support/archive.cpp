@@ -27,13 +27,26 @@ std::vector<ArchiveMember> readArchive(const std::string& path, const Bytes& byt
   for (const auto& child : children) {
     const std::string_view contents = unwrap(child.getBuffer(), path);
     members.push_back({format("{}({})", path, unwrap(child.getName(), path).str()),
-                       archive->isThin() ? Bytes(contents, archive) : bytes.slice(contents)});
+                       archive->isThin() ? Bytes(contents, archive) : bytes.slice(contents),
+                       fileName(unwrap(child.getName(), path).str())});
   }
   return members;
 }
 
 std::vector<ArchiveMember> membersOrFile(const std::string& path, const Bytes& bytes) {
   return isArchive(bytes) ? readArchive(path, bytes) : std::vector<ArchiveMember>{{path, bytes}};
+}
+
+Strings filesOfThinArchive(const std::string& path) {
+  const Bytes bytes = MappedFile(path).bytes();
+  if (!bytes.starts_with(llvm::object::ThinArchiveMagic)) return {};
+  const auto archive = unwrap(llvm::object::Archive::create({bytes, path}), path);
+  llvm::Error error = llvm::Error::success();
+  Strings files;
+  for (const auto& child : archive->children(error))
+    if (const auto name = llvm::expectedToOptional(child.getFullName())) files.push_back(*name);
+  check(std::move(error), path);
+  return files;
 }
 
 void writeArchive(const std::string& path, const Strings& files) {

@@ -13,6 +13,7 @@ namespace fatlink {
 struct ArchiveMember {
   std::string name;  // "libx.a(y.o)"
   Bytes bytes;
+  std::string fileName;  // "y.o"
 };
 
 bool isArchive(std::string_view bytes);
@@ -22,6 +23,9 @@ std::vector<ArchiveMember> readArchive(const std::string& path, const Bytes& byt
 
 // The same, but a file that is no archive counts as its own only member.
 std::vector<ArchiveMember> membersOrFile(const std::string& path, const Bytes& bytes);
+
+// The files that hold the members of a thin archive. None for any other file.
+Strings filesOfThinArchive(const std::string& path);
 
 // Members take the file names of `files`. The archive has no symbol index.
 void writeArchive(const std::string& path, const Strings& files);

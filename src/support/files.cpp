@@ -8,6 +8,7 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Support/raw_ostream.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -50,6 +51,23 @@ Bytes MappedFile::bytes() const { return {buffer_->getBuffer(), buffer_}; }
 
 std::string readFile(const std::string& path) { return std::string(MappedFile(path).bytes()); }
 
+// The form is that of /proc/PID/cmdline, whose size is not known ahead.
+void writeArgumentList(const std::string& path, const Strings& list) {
+  std::string text;
+  for (const std::string& item : list) text.append(item) += '\0';
+  writeFile(path, text);
+}
+
+Strings readArgumentList(const std::string& path) {
+  const auto buffer = llvm::MemoryBuffer::getFileAsStream(path);
+  Strings list;
+  for (llvm::StringRef item, rest = buffer ? (*buffer)->getBuffer() : ""; !rest.empty();) {
+    std::tie(item, rest) = rest.split('\0');
+    list.emplace_back(item);
+  }
+  return list;
+}
+
 bool isFile(const std::string& path) { return fs::is_regular_file(path); }
 
 void makeDirectories(const std::string& path) {
@@ -77,6 +95,12 @@ std::string directoryOf(const std::string& path) {
 std::string fileName(const std::string& path) { return llvm::sys::path::filename(path).str(); }
 
 std::string extensionOf(const std::string& path) { return llvm::sys::path::extension(path).str(); }
+
+void makeSymlink(const std::string& target, const std::string& link) {
+  unlink(link.c_str());
+  if (symlink(target.c_str(), link.c_str()) != 0)
+    checkFile(llvm::errnoAsErrorCode(), "write", link);
+}
 
 void writePieces(const std::string& path, const std::vector<std::string_view>& pieces) {
   std::error_code error;
@@ -154,6 +178,22 @@ TempDir::~TempDir() {
 }
 
 std::string TempDir::file(std::string_view name) const { return format("{}/{}", path_, name); }
+
+MemoryFile::MemoryFile() : descriptor_(memfd_create("fatlink", MFD_CLOEXEC)) {
+  if (descriptor_ < 0) checkFile(llvm::errnoAsErrorCode(), "create", "a file in memory");
+}
+
+MemoryFile::~MemoryFile() { close(descriptor_); }
+
+std::string MemoryFile::path() const {
+  return format("{}/fd/{}", realPath("/proc/self"), descriptor_);
+}
+
+std::string MemoryFile::contents() const {
+  const auto buffer = llvm::MemoryBuffer::getOpenFile(descriptor_, "", -1, false);
+  checkFile(buffer.getError(), "read", "a file in memory");
+  return (*buffer)->getBuffer().str();
+}
 
 FileLock::FileLock(std::string path, Kind kind)
     : path_(std::move(path)),

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "support/bytes.h"
+#include "support/text.h"
 
 namespace llvm {
 class MemoryBuffer;
@@ -34,6 +35,13 @@ std::string realPath(const std::string& path);
 std::string directoryOf(const std::string& path);  // "." for a bare name.
 std::string fileName(const std::string& path);
 std::string extensionOf(const std::string& path);  // With its dot.
+
+// A list of any texts, for another fatlink process.
+void writeArgumentList(const std::string& path, const Strings& list);
+Strings readArgumentList(const std::string& path);  // Empty if it cannot be read.
+
+// Replaces `link`, if it exists.
+void makeSymlink(const std::string& target, const std::string& link);
 
 // Writes in place: for temporary files, and for the path of an OutputFile.
 void writePieces(const std::string& path, const std::vector<std::string_view>& pieces);
@@ -76,6 +84,22 @@ class TempDir {
  private:
   std::string path_;
   bool keep_;
+};
+
+// A file without a name, which no full disk can cut short.
+class MemoryFile {
+ public:
+  MemoryFile();
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
+  ~MemoryFile();
+
+  int descriptor() const { return descriptor_; }
+  std::string path() const;  // By which this process and its children can open it.
+  std::string contents() const;
+
+ private:
+  int descriptor_;
 };
 
 // Waits until nobody else holds the lock. It ends with the process, however that ends.

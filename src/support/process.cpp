@@ -1,8 +1,11 @@
 #include "support/process.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Errno.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Program.h>
+#include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,31 +28,34 @@ std::string quoteForShell(const std::string& argument) {
   return quoted + "'";
 }
 
-std::vector<llvm::StringRef> environmentWith(const Strings& settings) {
-  std::vector<llvm::StringRef> all(settings.begin(), settings.end());
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string name = llvm::StringRef(*entry).split('=').first.str() + "=";
-    if (std::ranges::none_of(settings, [&](const auto& set) { return set.starts_with(name); }))
-      all.emplace_back(*entry);
-  }
-  // A compiler spends about 5% of its time on page faults. glibc's manual has these under "Memory
-  // Allocation Tunables": they grow the heap by 16 MiB at a time, in huge pages.
-  if (std::getenv("GLIBC_TUNABLES") == nullptr)
-    all.emplace_back("GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216");
-  return all;
+std::vector<char*> pointersTo(const Strings& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
-int spawnAndWait(const Command& command, llvm::ArrayRef<std::optional<llvm::StringRef>> streams) {
+int spawn(const Command& command, int output) {
+  stopIfInterrupted();
   const std::string& name = command.argv.front();
   const std::optional<std::string> program = findProgram(name);
   if (!program) fail("cannot run {}: there is no such program", name);
-  const std::vector<llvm::StringRef> argv(command.argv.begin(), command.argv.end());
-  std::string why;
-  const llvm::sys::ProcessInfo child = llvm::sys::ExecuteNoWait(
-      *program, argv, environmentWith(command.environment), streams, 0, &why);
-  if (child.Pid == llvm::sys::ProcessInfo::InvalidPid) fail("cannot run {}: {}", name, why);
-  const WatchedChild watched(child.Pid);
-  return llvm::sys::Wait(child, std::nullopt).ReturnCode;
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (output >= 0)
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+      posix_spawn_file_actions_adddup2(&actions, output, stream);
+  if (!command.directory.empty())
+    posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
+  pid_t pid = 0;
+  const std::string path = command.directory.empty() ? *program : absolutePath(*program);
+  const int error =
+      posix_spawn(&pid, path.c_str(), &actions, nullptr, pointersTo(command.argv).data(),
+                  pointersTo(environmentOf(command)).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) fail("cannot run {}: {}", name, std::strerror(error));
+  return pid;
 }
 
 }  // namespace
@@ -60,27 +66,39 @@ std::string spell(const Command& command) {
   return join(argv, " ");
 }
 
-Outcome execute(const Command& command, Output output) {
-  stopIfInterrupted();
-  Outcome outcome;
-  if (output == Output::Capture) {
-    const TempDir temp(/*keep=*/false);
-    const std::string log = temp.file("output");
-    outcome.status = spawnAndWait(command, {std::nullopt, log, log});
-    outcome.output = readFile(log);
-  } else {
-    outcome.status = spawnAndWait(command, {});
+Strings environmentOf(const Command& command) {
+  Strings all;
+  for (char** entry = environ; *entry != nullptr; ++entry) all.emplace_back(*entry);
+  // A compiler spends about 5% of its time on page faults. glibc's manual has these under "Memory
+  // Allocation Tunables": they grow the heap by 16 MiB at a time, in huge pages.
+  if (std::getenv("GLIBC_TUNABLES") == nullptr)
+    all.emplace_back("GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216");
+  for (const std::string& setting : command.environment) {
+    const std::string start = setting.substr(0, setting.find('=')) + "=";
+    std::erase_if(all, [&](const std::string& entry) { return entry.starts_with(start); });
+    if (setting.starts_with(start)) all.push_back(setting);
   }
+  return all;
+}
+
+Child::Child(const Command& command, int output) : pid_(spawn(command, output)), watched_(pid_) {}
+
+int Child::wait() {
+  int status = 0;
+  const bool ended = llvm::sys::RetryAfterSignal(-1, waitpid, pid_, &status, 0) == pid_;
   stopIfInterrupted();
-  return outcome;
+  return ended && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+Outcome execute(const Command& command, Output output) {
+  if (output == Output::Inherit) return {Child(command, -1).wait()};
+  const MemoryFile log;
+  const int status = Child(command, log.descriptor()).wait();
+  return {status, log.contents()};
 }
 
 void becomeProgram(const Strings& argv) {
-  std::vector<char*> pointers;
-  pointers.reserve(argv.size() + 1);
-  for (const std::string& argument : argv) pointers.push_back(const_cast<char*>(argument.c_str()));
-  pointers.push_back(nullptr);
-  execvp(pointers.front(), pointers.data());
+  execvp(argv.front().c_str(), pointersTo(argv).data());
   fail("cannot run {}: {}", argv.front(), std::strerror(errno));
 }
 

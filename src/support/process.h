@@ -4,13 +4,16 @@
 #include <optional>
 #include <string>
 
+#include "support/interrupt.h"
 #include "support/text.h"
 
 namespace fatlink {
 
 struct Command {
-  Strings argv;         // The program, then its arguments.
-  Strings environment;  // NAME=value, on top of this process's own.
+  Strings argv;  // The program, then its arguments.
+  // On top of this process's own. NAME=value sets a variable, NAME removes it, and the last counts.
+  Strings environment;
+  std::string directory;  // Where it runs, if not here.
 };
 
 // The command as one would type it into a shell.
@@ -22,6 +25,25 @@ struct Outcome {
 };
 
 enum class Output : bool { Inherit, Capture };
+
+// The whole environment that the command gets.
+Strings environmentOf(const Command& command);
+
+// A running command.
+class Child {
+ public:
+  // `output` is a descriptor for its standard output and error, or -1 for this process's own.
+  // Throws if the program cannot be started.
+  Child(const Command& command, int output);
+
+  int pid() const { return pid_; }
+  // Returns the status, as an Outcome has it. Throws if fatlink was interrupted meanwhile.
+  int wait();
+
+ private:
+  int pid_;
+  WatchedChild watched_;
+};
 
 // Throws if the program cannot be started, or if fatlink is interrupted meanwhile.
 Outcome execute(const Command& command, Output output);

@@ -10,11 +10,15 @@ struct BackEnd {
   Strings argv;  // clang -cc1, without inputs, an output, or what only the front end reads.
   Plugin plugin;
   bool ignoresWarnings = false;
-  // False without the plugin, and if it prints or has files of its own: a stored result would not
-  // reproduce that.
-  bool isRepeatable = false;
+  // Why a stored result might not be the compiler's, such as a flag that is not known. Empty if the
+  // key and the IR decide all that the back end does.
+  std::string refusal = "it has no plugin";
+  // If not empty, the compiler writes bitcode, and lld optimises that again and generates its code.
+  // This clang -cc1 command does the same.
+  Strings linkTimeArgv;
   std::string subject;  // Such as "/src/a.cu for gfx942". It is no part of the key.
 
+  bool isRepeatable() const { return refusal.empty(); }
   // The result depends on this and on the IR alone.
   ActionKey key(const Toolchain& toolchain) const;
 };

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "support/files.h"
-
 namespace fatlink::amdgpu {
 namespace {
 
@@ -18,7 +16,9 @@ const std::vector<Rule> kRules = {
      split("-o -dependency-file -MT -dumpdir -fcuda-include-gpubinary -dwarf-debug-flags "
            "-record-command-line",
            " "),
-     split("-cuid= -MP -sys-header-deps -fcolor-diagnostics -fembed-offload-object=", " ")},
+     split("-cuid= -MP -sys-header-deps -fcolor-diagnostics -fembed-offload-object= "
+           "-object-file-name=",
+           " ")},
     {Cc1Scope::FrontEnd,
      split("-x -D -U -I -F -include -imacros -include-pch -isystem -iquote -idirafter -isysroot "
            "-internal-isystem -internal-externc-isystem -c-isystem -cxx-isystem -resource-dir "
@@ -30,13 +30,6 @@ const std::vector<Rule> kRules = {
            " ")},
     {Cc1Scope::BackEnd, {"-mllvm"}, {}},
 };
-// Parts of flags, and of LLVM's options behind -mllvm.
-const Strings kSignsOfSideEffects = split(
-    "-fprofile -fcoverage -coverage- -fmemory-profile -fsanitize -fxray -fthinlto -split-dwarf "
-    "-ftime- -stack-usage -fstack-size-section -opt-record -stats -load -fpass-plugin -plugin "
-    "-fembed-bitcode -save-temps -fbasic-block -disable-llvm-passes -fdebug-pass -print -dump "
-    "-view -remarks -time-passes -debug-only -opt-bisect -mlink-builtin-bitcode-postopt",
-    " ");
 const Strings kRefusingPrefixes = split(
     "-imacros -include-pch -chain-include -fmodule -ivfsoverlay -remap-file -header-include "
     "-serialize-diag -diagnostic-log",
@@ -52,14 +45,6 @@ Cc1Flag flagAt(const Strings& command, size_t place) {
 }
 
 }  // namespace
-
-bool Cc1Flag::hasSideEffects() const {
-  const std::string& flag = argv.back();
-  if (flag.starts_with("-R")) return true;
-  if (argv.front() != "-mllvm") return startsWithAny(flag, kSignsOfSideEffects);
-  const auto shows = [&](const std::string& sign) { return flag.find(sign) != std::string::npos; };
-  return std::ranges::any_of(kSignsOfSideEffects, shows) || isFile(flag.substr(flag.find('=') + 1));
-}
 
 bool Cc1Flag::refusesPrecompiledHeader() const {
   return startsWithAny(argv.front(), kRefusingPrefixes);

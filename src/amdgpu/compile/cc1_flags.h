@@ -11,15 +11,13 @@ namespace fatlink::amdgpu {
 enum class Cc1Scope : uint8_t {
   Source,    // Only the front end reads it, and it differs from source to source.
   FrontEnd,  // Only the front end reads it.
-  BackEnd,   // Also any flag that is not known. It stays in keys, which at worst costs a miss.
+  BackEnd,   // Any other. core/pure_jobs.h says whether a result can be stored under it.
 };
 
 struct Cc1Flag {
   Strings argv;  // The flag, and its value if it is known to have one.
   Cc1Scope scope = Cc1Scope::BackEnd;
 
-  // Whether the back end then prints, or has files of its own.
-  bool hasSideEffects() const;
   // Whether it puts the user's code before the source, or keeps a record of what is parsed.
   bool refusesPrecompiledHeader() const;
 };

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "core/driver_jobs.h"
 #include "support/argv.h"
 #include "support/error.h"
 
@@ -21,6 +22,27 @@ Strings hipCommand(const Toolchain& toolchain, const Strings& archs, const Flags
 // Leaves out the flags that differ from source to source and cannot change what the driver finds.
 Flags driverFlags(const Flags& flags) {
   return flags.without({Role::Macro, Role::IncludeDirectory, Role::ForcedInclude});
+}
+
+// clang would record its whole command line, which names fatlink's temporary files. It is given the
+// user's own flags to record instead.
+Strings withSteadyRecord(const Strings& given) {
+  Strings argv = given;
+  for (const auto& [letter, flag] :
+       {std::pair('f', "-record-command-line"), {'g', "-dwarf-debug-flags"}}) {
+    bool records = false;
+    std::erase_if(argv, [&, kind = letter](const std::string& argument) {
+      for (const char* name : {"record-gcc-switches", "record-command-line"}) {
+        const bool isOn = argument == format("-{}{}", kind, name);
+        if (!isOn && argument != format("-{}no-{}", kind, name)) continue;
+        records = isOn;
+        return true;
+      }
+      return false;
+    });
+    if (records) append(argv, {"-Xclang", flag, "-Xclang", spell({Strings{"clang"} + given})});
+  }
+  return argv;
 }
 
 Strings linesWith(const std::string& output, std::string_view label) {
@@ -46,7 +68,9 @@ Strings targetArguments(const Strings& archs, const Flags& flags) {
   // Generic targets exist from version 6 on, which is not every compiler's default.
   if (join(archs, " ").find("-generic") != std::string::npos)
     argv.emplace_back("-mcode-object-version=6");
-  return argv + flags.without({Role::Library, Role::LibraryDirectory, Role::DeviceLinker}).argv();
+  return argv +
+         withSteadyRecord(
+             flags.without({Role::Library, Role::LibraryDirectory, Role::DeviceLinker}).argv());
 }
 
 Strings deviceCommand(const Toolchain& toolchain, const std::string& arch, const Flags& flags) {
@@ -61,6 +85,13 @@ Strings hostCommand(const Toolchain& toolchain, const Strings& archs, const Flag
   Strings argv = hipCommand(toolchain, archs, flags);
   append(argv, {"-Qunused-arguments", "--offload-host-only"});
   return argv;
+}
+
+Strings bitcodeCommand(const Toolchain& toolchain, const std::string& arch, const Flags& flags) {
+  Strings argv{toolchain.compiler, "-Qunused-arguments", "-O3"};
+  if (arch.find("-generic") != std::string::npos) argv.emplace_back("-mcode-object-version=6");
+  append(argv, flags.without({Role::SideFile}).argv());
+  return argv + Strings{"--target=amdgcn-amd-amdhsa", "-mcpu=" + arch, "-nogpulib", "-fno-lto"};
 }
 
 void checkFlags(const Toolchain& toolchain, const Strings& archs, const Flags& flags) {

@@ -17,6 +17,9 @@ Strings deviceCommand(const Toolchain& toolchain, const std::string& arch, const
 // The same for the host half.
 Strings hostCommand(const Toolchain& toolchain, const Strings& archs, const Flags& flags);
 
+// The compiler, set to generate an architecture's code from bitcode with a link's flags.
+Strings bitcodeCommand(const Toolchain& toolchain, const std::string& arch, const Flags& flags);
+
 // Each half's command ignores the flags of the other half. This prints, or throws, what clang says
 // of the flags and architectures in a compile of both.
 void checkFlags(const Toolchain& toolchain, const Strings& archs, const Flags& flags);

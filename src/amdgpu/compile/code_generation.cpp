@@ -68,15 +68,14 @@ std::string pluginFor(const Session& session) {
                            sources + "/plugin.cpp", "-o", output}};
     Session::expectSuccess(command, session.attempt(command, Output::Capture),
                            "build fatlink's plugin for " + toolchain.compiler);
-    return Strings();
   };
   const ActionKey key =
       ActionKey(toolchain.buildOnly(), "plugin").add(hashOfPluginSources(sources));
-  return store().file(key, build).path;
+  return store().tool(key, build);
 }
 
 Strings Plugin::modeFlags() const {
-  constexpr std::array kModes{"object", "bitcode", "stock", "self-contained", "piece"};
+  constexpr std::array kModes{"object", "bitcode", "stock", "self-contained", "piece", "rename"};
   const bool isForLink = mode == PluginMode::Object || mode == PluginMode::Piece;
   // The link drops what nothing reaches, and the merge of pieces what they repeat.
   Strings flags = isForLink ? Strings{"-ffunction-sections", "-fdata-sections"} : Strings();

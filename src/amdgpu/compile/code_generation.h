@@ -17,7 +17,7 @@ bool usesPlugin(const Toolchain& toolchain);
 std::string pluginFor(const Session& session);
 
 // What the plugin makes of a module. plugin/plugin.cpp describes each.
-enum class PluginMode : uint8_t { Object, Bitcode, Stock, SelfContained, Piece };
+enum class PluginMode : uint8_t { Object, Bitcode, Stock, SelfContained, Piece, Rename };
 
 struct Plugin {
   std::string path;  // Empty to do without.

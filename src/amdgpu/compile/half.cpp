@@ -71,10 +71,10 @@ PrecompiledHeader compileHalf(const Session& session, const HalfJob& half) {
 
   Strings argv = half.command(half.flags);
   if (session.color) argv.emplace_back("-fcolor-diagnostics");
-  if (backEnd.isRepeatable || half.plugin.mode != PluginMode::Stock)
+  if (backEnd.isRepeatable() || half.plugin.mode != PluginMode::Stock)
     append(argv, half.plugin.driverFlags());
   append(argv, half.more);
-  if (!backEnd.isRepeatable) {
+  if (!backEnd.isRepeatable()) {
     const auto commandWith = [&](const Strings& more) {
       Strings all = argv;
       append(all, more);

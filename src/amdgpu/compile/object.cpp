@@ -40,13 +40,12 @@ Strings compileObject(const Session& session, const ObjectJob& job) {
     for (size_t i = 0; session.launcher.empty() && i < job.archs.size(); ++i)
       append(argv, deviceDepfileFlags(job.archs[i], depfileFor(i)));
   }
-  const StockJob stock{clangFlagTable().parse(argv + Strings{job.unit.source, "-o", job.output}),
-                       job.unit.source, job.output};
-  Outcome outcome{};
-  if (job.emit == Emit::Object)
-    outcome = runStockCompile(vendor(), session, stock);
-  else
-    outcome.status = runCompiler(session, stock);
+  append(argv, {job.unit.source, "-o", job.output});
+  const Outcome outcome = job.emit == Emit::Object
+                              ? runStockCompile(vendor(), session,
+                                                {argv, clangFlagTable().parse(argv),
+                                                 job.unit.source, job.output, argv, job.unit.id})
+                              : runCompiler(session, argv);
   const auto says = [&](const char* text) {
     return outcome.output.find(text) != std::string::npos;
   };

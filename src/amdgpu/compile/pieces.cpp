@@ -42,7 +42,8 @@ std::string warningsIn(const std::string& log) { return isFile(log) ? readFile(l
 // whole module must then be compiled.
 std::optional<json::Array> repeatableWarnings(const BackEnd& backEnd, const Strings& lines) {
   json::Array records;
-  for (const std::string& line : backEnd.ignoresWarnings ? Strings() : lines) {
+  for (const std::string& line :
+       backEnd.ignoresWarnings&& backEnd.linkTimeArgv.empty() ? Strings() : lines) {
     records.push_back(parseJson(line, "a stored warning"));
     if (records.back().getAsObject()->empty()) return std::nullopt;
   }
@@ -74,6 +75,9 @@ std::vector<std::vector<Piece*>> batchesOf(std::vector<Piece*> pieces) {
 }
 
 BackEnd forPieces(BackEnd backEnd) {
+  if (backEnd.plugin.mode == PluginMode::SelfContained)
+    backEnd.plugin.options.emplace_back(backEnd.linkTimeArgv.empty() ? "-fatlink-round=only"
+                                                                     : "-fatlink-round=first");
   backEnd.plugin.mode = PluginMode::Piece;
   // This would drop a function that only other pieces use, and the cutter has done its work.
   Strings& argv = backEnd.argv;
@@ -81,7 +85,7 @@ BackEnd forPieces(BackEnd backEnd) {
        (option = std::ranges::find(argv, "-amdgpu-internalize-symbols")) != argv.end();)
     argv.erase(option - 1, option + 1);
   const Strings contraction = valuesAfter(argv, "-ffp-contract=");
-  if (!contraction.empty() && contraction.back() == "fast")
+  if (!contraction.empty() && contraction.back() == "fast" && backEnd.linkTimeArgv.empty())
     backEnd.plugin.options.emplace_back("-fatlink-contract");
   return backEnd;
 }
@@ -92,18 +96,19 @@ Outcome generateBatch(const Session& session, const BackEnd& backEnd, const Dial
   const auto file = [&](const Piece* piece, std::string_view extension) {
     return dialogue.file(format("{}{}", piece->number, extension));
   };
-  Command command{session.launcher};
-  append(command.argv, backEnd.argv);
-  append(command.argv, backEnd.plugin.cc1Flags());
-  append(command.argv, {"-x", "ir"});
+  const auto run = [&](const Strings& compiler) {
+    Command command{session.launcher + compiler + Strings{"-x", "ir"}};
+    for (const Piece* piece : batch) command.argv.push_back(file(piece, ".bc"));
+    return session.attempt(command, Output::Capture);
+  };
   uint64_t instructions = 1;
-  for (const Piece* piece : batch) {
-    command.argv.push_back(file(piece, ".bc"));
-    instructions += piece->instructions;
-  }
-
+  for (const Piece* piece : batch) instructions += piece->instructions;
   const Stopwatch stopwatch;
-  Outcome outcome = session.attempt(command, Output::Capture);
+  Outcome outcome = run(backEnd.argv + backEnd.plugin.cc1Flags());
+  // A first round has replaced each piece's bitcode.
+  const Plugin second{backEnd.plugin.path, PluginMode::Piece, {}, {"-fatlink-round=second"}};
+  if (outcome.status == 0 && !backEnd.linkTimeArgv.empty())
+    outcome = run(backEnd.linkTimeArgv + second.cc1Flags());
   if (outcome.status != 0) return outcome;
   const uint64_t milliseconds = stopwatch.milliseconds();
   for (Piece* piece : batch) {
@@ -210,12 +215,28 @@ json::Array newUndefinedSymbols(const std::vector<Object>& objects, std::set<std
   return names;
 }
 
+// The functions that the pieces still call. A piece takes each for one with other callers, of which
+// it knows nothing. That is right if another piece calls it too, and made the same code of it.
+json::Object calledFunctionsIn(const std::vector<Object>& objects) {
+  std::map<std::string_view, std::vector<std::string_view>> copies;
+  for (const Object& object : objects)
+    for (const Symbol& symbol : object.symbols)
+      if (symbol.isFunction && symbol.isLocal && symbol.isDefined())
+        copies[symbol.name].push_back(object.sections[symbol.section].bytes);
+  json::Object called;
+  for (const auto& [name, code] : copies)
+    called[std::string(name)] = code.size() > 1 && llvm::all_equal(code);
+  return called;
+}
+
 // Naming every piece costs several times as much as naming the module, and most edits of a header
 // leave a module unchanged. So the store keeps the merged object too.
 Generated generatePieces(const Session& session, const BackEnd& backEnd, Dialogue& dialogue,
                          const FrontEndOutput& module) {
   if (const auto reused = reuseModule(session, backEnd, dialogue, module, /*merged=*/true))
     return *reused;
+  const bool isSelfContained = backEnd.plugin.mode == PluginMode::SelfContained;
+  if (isSelfContained) dialogue.ask("advance");
   json::Object answer = dialogue.ask("cut");
   std::vector<Piece> pieces;
   std::vector<Object> objects;
@@ -240,10 +261,22 @@ Generated generatePieces(const Session& session, const BackEnd& backEnd, Dialogu
       for (const std::string& line : split(code.warnings, "\n"))
         if (!contains(earlier, line)) lines.push_back(line);
     }
+    if (isSelfContained) {
+      answer = dialogue.ask("join", calledFunctionsIn(objects));
+      if (answer.get("pieces") != nullptr) {
+        pieces.clear();
+        objects.clear();
+        lines.clear();
+        milliseconds = 0;
+        continue;
+      }
+    }
     answer = dialogue.ask("define", newUndefinedSymbols(objects, known));
   }
   std::optional<json::Array> warnings = repeatableWarnings(backEnd, lines);
-  if (pieces.empty() || !warnings) return generateWhole(session, backEnd, dialogue, module);
+  // A warning from before the cut is one that no piece has kept.
+  if (pieces.empty() || !warnings || !warningsIn(dialogue.file("whole.log")).empty())
+    return generateWhole(session, backEnd, dialogue, module);
 
   std::set<std::string> promoted;
   for (const json::Value& name : *answer.getArray("promoted"))
@@ -276,16 +309,24 @@ void countReuse(const StoredCode& code, uint64_t kernels) {
 
 Generated generate(const Session& session, const BackEnd& backEnd, Dialogue& dialogue,
                    const std::string& output) {
-  if (!dialogue.isOpen() || !backEnd.isRepeatable) return {dialogue.end("compile")};
-  const json::Object answer = dialogue.ask("digest", contains(backEnd.argv, "-emit-obj"));
-  const FrontEndOutput module{answer.getString("digest").value_or("").str(),
-                              static_cast<uint64_t>(*answer.getInteger("kernels")), output};
+  if (!dialogue.isOpen() || !backEnd.isRepeatable()) return {dialogue.end("compile")};
+  const json::Object answer =
+      dialogue.ask("digest", contains(backEnd.argv, "-emit-obj") || !backEnd.linkTimeArgv.empty());
+  Strings kernels;
+  for (const json::Value& name : *answer.getArray("kernels"))
+    kernels.emplace_back(*name.getAsString());
+  const FrontEndOutput module{answer.getString("digest").value_or("").str(), kernels.size(),
+                              output};
   const Strings levels = valuesAfter(backEnd.argv, "-O");
   // Without the optimiser no copy is inlined, and a debugger wants each function once.
   const bool mayCut = !module.digest.empty() && !levels.empty() && levels.back() != "0" &&
                       (backEnd.plugin.mode == PluginMode::Object ||
                        backEnd.plugin.mode == PluginMode::SelfContained);
-  return (mayCut ? generatePieces : generateWhole)(session, backEnd, dialogue, module);
+  Generated generated =
+      (mayCut ? generatePieces : generateWhole)(session, backEnd, dialogue, module);
+  generated.isRepeatable = !module.digest.empty();
+  generated.kernels = std::move(kernels);
+  return generated;
 }
 
 }  // namespace fatlink::amdgpu

@@ -12,6 +12,8 @@ struct Generated {
   Outcome outcome;      // The compiler's.
   bool merged = false;  // The output is an object for fatlink's link, whatever the plugin's mode.
   uint64_t milliseconds = 0;  // What its code took to generate, now or earlier.
+  bool isRepeatable = false;  // Whether the IR and the flags decide the output.
+  Strings kernels;            // The symbols of those that the front end made, if it was asked.
 };
 
 // What the store keeps of a piece.

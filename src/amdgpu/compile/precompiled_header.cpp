@@ -36,7 +36,7 @@ namespace {
 
 constexpr std::string_view kVirtualPrefix = "fatlink-preamble-";
 // The store keeps verdicts, so this must change whenever the checks do.
-constexpr std::string_view kRevisionOfChecks = "5";
+constexpr std::string_view kRevisionOfChecks = "6";
 constexpr std::string_view kQuiet = "#pragma clang diagnostic ignored \"-Weverything\"\n";
 
 // Shows the parser's hidden state in its IR: the numbering of unnamed types and lambdas, packing,

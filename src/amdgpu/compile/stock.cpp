@@ -1,36 +1,29 @@
 // The launcher's compile. It runs the jobs that clang's driver would run, and leaves what they
 // would leave. But the front ends all start at once, and what follows each goes through the store.
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/MD5.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
+#include <set>
 
+#include "amdgpu/compile/driver_plan.h"
 #include "amdgpu/compile/half.h"
+#include "amdgpu/compile/link_time.h"
+#include "amdgpu/compile/source_id.h"
 #include "amdgpu/compile/stock_header.h"
+#include "amdgpu/descriptor.h"
 #include "amdgpu/object.h"
 #include "amdgpu/steps.h"
 #include "amdgpu/target.h"
 #include "core/job_slots.h"
 #include "support/argv.h"
 #include "support/error.h"
-#include "support/interrupt.h"
 
 namespace fatlink::amdgpu {
 namespace {
 
 constexpr std::string_view kPlaceholder = "fatlink's placeholder";
-
-struct DriverJob {
-  Strings argv;
-  std::string fatBinary;  // Compiled with a placeholder for this file, so that it need not wait.
-  std::optional<Generated> result;
-
-  bool isFrontEnd() const { return argv.size() > 1 && argv[1] == "-cc1"; }
-  std::string output() const { return join(valuesOf(argv, "-o"), ""); }
-};
 
 // The fat binary is alone in its section, so it can go at the file's end and nothing else moves.
 void replacePlaceholder(const std::string& path, const std::string& fatBinary) {
@@ -51,123 +44,11 @@ void replacePlaceholder(const std::string& path, const std::string& fatBinary) {
     fail("{}: it has no section for the fat binary", path);
 }
 
-// The job of lld that makes an image of this job's object alone.
-const DriverJob* linkOf(const DriverJob& job, const std::vector<DriverJob>& jobs) {
-  const auto found = std::ranges::find_if(jobs, [&](const DriverJob& other) {
-    return contains(other.argv, "elf64_amdgpu") && contains(other.argv, job.output());
-  });
-  return found == jobs.end() ? nullptr : &*found;
-}
-
-// Pieces need fatlink's link, which knows only some targets.
-PluginMode modeOf(const DriverJob& job, const std::vector<DriverJob>& jobs) {
-  if (!contains(job.argv, "-emit-obj") || linkOf(job, jobs) == nullptr ||
-      contains(job.argv, "-mcode-object-version=4") ||
-      !findProcessor(join(valuesOf(job.argv, "-target-cpu"), "")))
-    return PluginMode::Stock;
-  return PluginMode::SelfContained;
-}
-
-// As ASTContext::getCUIDHash() spells it in the names of symbols.
-std::string symbolSuffixOf(const std::string& unitId) {
-  return format("{:x}", llvm::MD5Hash(unitId));
-}
-
-// The driver makes a unit's id of the source's path and the whole command line, so no two build
-// directories would share a result. The front end gets a fixed id instead, with a suffix as long as
-// the real one's, and the real suffix is written over it afterwards.
-std::string fixedIdFor(const std::string& unitId) {
-  for (unsigned number = 0;; ++number)
-    if (std::string id = format("fatlink{}", number);
-        symbolSuffixOf(id).size() == symbolSuffixOf(unitId).size())
-      return id;
-}
-
-// One id in 16 has a shorter suffix, and would share no result with the rest. Any id will do that
-// is as unique as the driver's own, and the same in every job.
-void lengthenSuffix(Strings& argv) {
-  constexpr size_t kFullSuffix = 16;
-  constexpr std::string_view kFlag = "-cuid=";
-  for (std::string& argument : argv)
-    if (argument.starts_with(kFlag))
-      while (symbolSuffixOf(argument.substr(kFlag.size())).size() < kFullSuffix) argument += '0';
-}
-
 // With a precompiled header, clang would list that in the depfile, and the rest in another order.
 bool rewriteDepfile(const Session& session, const DriverJob& job) {
   const Strings files = valuesOf(job.argv, "-dependency-file");
   return files.empty() || files.back() == "/dev/null" ||
          session.attempt({job.argv + Strings{"-Eonly"}}, Output::Capture).status == 0;
-}
-
-Generated runJob(const Session& session, const StockJob& whole, const DriverJob& job,
-                 const Plugin& plugin) {
-  // A shorter suffix might occur in the object by chance.
-  constexpr size_t kShortestSuffix = 14;
-  const BackEnd backEnd =
-      job.isFrontEnd() ? backEndOf(job.argv, plugin, absolutePath(job.argv.back())) : BackEnd();
-  if (!backEnd.isRepeatable) return {session.attempt({job.argv}, Output::Capture)};
-  Command command{job.argv + plugin.cc1Flags()};
-  const Strings ids = valuesAfter(job.argv, "-cuid=");
-  // Bitcode for ThinLTO holds hashes of its symbols' names.
-  const bool fixesId = ids.size() == 1 && symbolSuffixOf(ids[0]).size() >= kShortestSuffix &&
-                       !contains(job.argv, "-flto=thin");
-  if (fixesId) replaceArgument(command.argv, "-cuid=" + ids[0], {"-cuid=" + fixedIdFor(ids[0])});
-  const StockHeader header(session, whole, job.argv);
-  std::optional<Generated> generated =
-      generateWithHeader(session, backEnd, command, header.find(), job.output());
-  if (!generated || !rewriteDepfile(session, job)) {
-    Dialogue dialogue(session, command, Output::Capture);
-    generated = generate(session, backEnd, dialogue, job.output());
-  }
-  header.note(generated->outcome);
-  if (fixesId && generated->outcome.status == 0)
-    writeFile(job.output(), replaceAll(readFile(job.output()), symbolSuffixOf(fixedIdFor(ids[0])),
-                                       symbolSuffixOf(ids[0])));
-  return *generated;
-}
-
-void linkPieces(const Session& session, const StockJob& job, const std::string& object,
-                const std::string& image) {
-  sealObject(object);
-  const uint32_t flags = readElfObject(object, readFile(object)).flags;
-  link(session, {.arch = Target::ofElfFlags(flags).id(),
-                 .inputs = {object},
-                 .flags = job.flags.only({Role::DeviceLinker}),
-                 .output = image});
-}
-
-bool wantsColor(const Session& session, const StockJob& job) {
-  const Strings argv = job.flags.argv();
-  const auto decides = [](const std::string& flag) {
-    return flag.starts_with("-f") && flag.find("color") != std::string::npos;
-  };
-  return (session.color || ::isatty(STDERR_FILENO) != 0) && std::ranges::none_of(argv, decides);
-}
-
-// Also returns what the driver has to say about the command line.
-std::vector<DriverJob> listJobs(const Session& session, const StockJob& job, const TempDir& temp,
-                                std::string& warnings) {
-  Command driver{{session.toolchain().compiler, "-###"}, {"TMPDIR=" + temp.path()}};
-  // From clang 23 on, the new driver leaves a self-contained source's code generation to its link.
-  if (!job.flags.has(Role::Relocatable) && !job.flags.has(Role::DeviceLto))
-    append(driver.argv,
-           {"--start-no-unused-arguments", "--no-offload-new-driver", "--end-no-unused-arguments"});
-  append(driver.argv, job.flags.argv());
-  const Outcome answer = execute(driver, Output::Capture);
-  if (answer.status != 0) return {};
-  for (const std::string& line : split(answer.output, "\n"))
-    if (!line.starts_with(" \"") && line.find("warning: ") != std::string::npos)
-      warnings += line + "\n";
-  std::vector<DriverJob> jobs;
-  for (Strings& argv : jobsIn(answer.output)) {
-    DriverJob& added = jobs.emplace_back(DriverJob{std::move(argv)});
-    if (valuesAfter(driver.argv, "-cuid=").empty()) lengthenSuffix(added.argv);
-    // The driver saw no terminal. As one of its own flags, this would change the unit's id.
-    if (added.isFrontEnd() && wantsColor(session, job))
-      added.argv.insert(added.argv.begin() + 2, "-fcolor-diagnostics");
-  }
-  return jobs;
 }
 
 // The argument by which a host half takes in device code, and what precedes the path in it.
@@ -180,101 +61,185 @@ std::pair<std::string*, std::string> deviceCodeArgumentOf(DriverJob& job) {
   return {};
 }
 
-// Returns the jobs that need no other's output. Of those that write the depfile, the last one's
-// stays.
-std::vector<DriverJob*> untangle(std::vector<DriverJob>& jobs, const Plugin& plugin,
-                                 const StockJob& job, const TempDir& temp) {
-  std::vector<DriverJob*> independent;
-  DriverJob* writesDepfile = nullptr;
-  const auto depfileOf = [](const DriverJob& of) {
-    return valuesOf(of.argv, "-dependency-file").back();
-  };
-  for (DriverJob& each : jobs) {
-    if (!each.isFrontEnd() || each.argv.back() != job.source) continue;
-    if (contains(each.argv, "-dependency-file")) {
-      if (writesDepfile != nullptr && depfileOf(*writesDepfile) == depfileOf(each))
-        setValue(writesDepfile->argv, "-dependency-file", "/dev/null");
-      writesDepfile = &each;
-    }
-    if (const auto [argument, prefix] = deviceCodeArgumentOf(each); argument != nullptr) {
-      if (!contains(each.argv, "-emit-obj") || !backEndOf(each.argv, plugin, "").isRepeatable)
-        continue;
-      each.fatBinary = argument->substr(prefix.size());
-      *argument = prefix + temp.file("placeholder");
-      writeFile(temp.file("placeholder"), kPlaceholder);
-    }
-    independent.push_back(&each);
-  }
-  return independent;
-}
+class StockCompile {
+ public:
+  StockCompile(const Session& session, const StockJob& job)
+      : session_(session),
+        job_(job),
+        temp_(session.keepTemps),
+        plan_(planOf(session, job, temp_)),
+        output_(job.output) {}
 
-// Nothing if the compiler is to run by itself.
-std::optional<Outcome> runJobs(const Session& session, const StockJob& job) {
-  const TempDir temp(session.keepTemps);
-  Outcome all;
-  std::vector<DriverJob> jobs = listJobs(session, job, temp, all.output);
-  if (jobs.empty()) return std::nullopt;
-  OutputFile output(job.output);
-  Strings& last = jobs.back().argv;
-  if (jobs.back().output() == job.output)
-    setValue(last, "-o", output.path());
-  else if (contains(last, "-output=" + job.output))
-    replaceArgument(last, "-output=" + job.output, {"-output=" + output.path()});
-  else
-    return std::nullopt;
-
-  const std::string plugin = pluginFor(session);
-  const auto run = [&](DriverJob& each) {
-    each.result = runJob(session, job, each, {plugin, modeOf(each, jobs)});
-  };
-  const std::vector<DriverJob*> independent = untangle(jobs, {plugin}, job, temp);
-  std::atomic<size_t> firstFailure = independent.size();
-  runInParallel(independent.size(), [&](size_t index) {
-    if (index > firstFailure) return;
-    run(*independent[index]);
-    if (independent[index]->result->outcome.status != 0) firstFailure = index;
-  });
-
-  // As the driver does, this stops at the first job that fails.
-  for (DriverJob& each : jobs) {
-    const auto pieces = std::ranges::find_if(jobs, [&](const DriverJob& other) {
-      return other.result && other.result->merged && linkOf(other, jobs) == &each;
+  Outcome run() {
+    redirectOutput();
+    addHalves();
+    std::vector<SourceHalf*> independent = makeHalvesIndependent();
+    std::atomic<size_t> firstFailure = independent.size();
+    runInParallel(independent.size(), [&](size_t index) {
+      if (index > firstFailure) return;
+      compile(*independent[index]);
+      if (independent[index]->result->outcome.status != 0) firstFailure = index;
     });
-    if (pieces != jobs.end()) {
-      linkPieces(session, job, pieces->output(), each.output());
-      continue;
+
+    // As the driver does, this stops at the first job that fails.
+    Outcome all{0, plan_.warnings};
+    for (const DriverJob& each : plan_.jobs) {
+      const Outcome outcome = finish(each);
+      // The driver adds its own report to a crash, or to the failure of another tool.
+      if (outcome.status != 0 && (outcome.status != 1 || !each.isFrontEnd()))
+        fail("{} failed", fileName(each.argv.front()));
+      all = {outcome.status, all.output + outcome.output};
+      if (all.status != 0) return all;
     }
-    if (!each.result) run(each);
-    const Outcome& outcome = each.result->outcome;
-    // The driver adds its own report to a crash, or to the failure of another tool.
-    if (outcome.status != 0 && (outcome.status != 1 || !each.isFrontEnd())) return std::nullopt;
-    all = {outcome.status, all.output + outcome.output};
-    if (all.status != 0) return all;
-    if (!each.fatBinary.empty()) replacePlaceholder(each.output(), each.fatBinary);
+    output_.commit();
+    return all;
   }
-  output.commit();
-  return all;
-}
+
+ private:
+  struct SourceHalf {
+    DriverJob* job;
+    const DriverJob* link;
+    BackEnd backEnd;
+    std::string fatBinary;  // Compiled with a placeholder for this file, so that it need not wait.
+    std::optional<Generated> result;
+    std::string linkMessages;
+  };
+
+  void redirectOutput() {
+    Strings& last = plan_.jobs.back().argv;
+    if (plan_.jobs.back().output() == job_.output)
+      setValue(last, "-o", output_.path());
+    else if (contains(last, "-output=" + job_.output))
+      replaceArgument(last, "-output=" + job_.output, {"-output=" + output_.path()});
+    else
+      fail("the compiler would not write {}", job_.output);
+  }
+
+  void addHalves() {
+    const std::string plugin = pluginFor(session_);
+    for (DriverJob& each : plan_.jobs) {
+      if (!each.isFrontEnd()) continue;
+      if (each.argv.back() != job_.source)
+        fail("the compiler would compile {} too", each.argv.back());
+      const DriverJob* link = plan_.linkOf(each);
+      const bool hasPieces = link != nullptr && !contains(each.argv, "-mcode-object-version=4");
+      BackEnd backEnd =
+          backEndOf(each.argv, {plugin, hasPieces ? PluginMode::SelfContained : PluginMode::Stock},
+                    absolutePath(job_.source));
+      if (link != nullptr && contains(each.argv, "-emit-llvm-bc"))
+        backEnd.linkTimeArgv = linkTimeCommand(session_.toolchain(), *link->link);
+      halves_.push_back({&each, link, backEnd});
+    }
+    if (std::ranges::none_of(halves_,
+                             [](const SourceHalf& half) { return half.backEnd.isRepeatable(); }))
+      fail("{}", halves_.empty() ? "the compiler would run no front end"
+                                 : halves_.front().backEnd.refusal);
+  }
+
+  // Returns the halves that need no other job's output. Of those that write the depfile, the last
+  // one's stays. Only a plain object shows where its placeholder is, which rules out any kind of
+  // LTO.
+  std::vector<SourceHalf*> makeHalvesIndependent() {
+    std::vector<SourceHalf*> independent;
+    DriverJob* writesDepfile = nullptr;
+    const auto depfileOf = [](const DriverJob& of) {
+      return valuesOf(of.argv, "-dependency-file").back();
+    };
+    for (SourceHalf& half : halves_) {
+      DriverJob& each = *half.job;
+      if (contains(each.argv, "-dependency-file")) {
+        if (writesDepfile != nullptr && depfileOf(*writesDepfile) == depfileOf(each))
+          setValue(writesDepfile->argv, "-dependency-file", "/dev/null");
+        writesDepfile = &each;
+      }
+      if (const auto [argument, prefix] = deviceCodeArgumentOf(each); argument != nullptr) {
+        if (!contains(each.argv, "-emit-obj") || !half.backEnd.isRepeatable()) continue;
+        half.fatBinary = argument->substr(prefix.size());
+        *argument = prefix + temp_.file("placeholder");
+        writeFile(temp_.file("placeholder"), kPlaceholder);
+      }
+      independent.push_back(&half);
+    }
+    return independent;
+  }
+
+  void compile(SourceHalf& half) const {
+    const DriverJob& job = *half.job;
+    const BackEnd& backEnd = half.backEnd;
+    if (!backEnd.isRepeatable()) {
+      half.result = {session_.attempt({job.argv}, Output::Capture)};
+      return;
+    }
+    const SourceId id(job.argv);
+    const Command command{job.argv + backEnd.plugin.cc1Flags() + id.hidingFlags()};
+    const StockHeader header(session_, job_, job.argv);
+    half.result = generateWithHeader(session_, backEnd, command, header.find(), job.output());
+    if (!half.result || !rewriteDepfile(session_, job)) {
+      Dialogue dialogue(session_, command, Output::Capture);
+      half.result = generate(session_, backEnd, dialogue, job.output());
+    }
+    header.note(half.result->outcome);
+    if (half.result->outcome.status != 0) return;
+    if (!backEnd.linkTimeArgv.empty() && !half.result->merged)
+      half.linkMessages =
+          generateWithLld(session_, backEnd, half.link->argv, *half.result, job.output());
+    id.restore(session_, backEnd, job.output());
+  }
+
+  Outcome finish(const DriverJob& job) {
+    for (SourceHalf& half : halves_) {
+      if (half.job == &job) {
+        if (!half.result) compile(half);
+        if (half.result->outcome.status == 0 && !half.fatBinary.empty())
+          replacePlaceholder(job.output(), half.fatBinary);
+        return half.result->outcome;
+      }
+      if (half.link != &job) continue;
+      Outcome outcome = half.result->merged ? linkPieces(*job.link)
+                                            : session_.attempt({job.argv}, Output::Capture);
+      if (outcome.status == 0) expectKernels(job.link->output, half.result->kernels);
+      return {outcome.status, half.linkMessages + outcome.output};
+    }
+    return session_.attempt({job.argv}, Output::Capture);
+  }
+
+  Outcome linkPieces(const LldCommand& lld) const {
+    const std::string& object = lld.inputs.front();
+    sealObject(object);
+    link(session_, {.arch = Target::ofElfFlags(elfHeaderOf(MappedFile(object).bytes()).flags).id(),
+                    .inputs = {object},
+                    .flags = lld.flags.only({Role::DeviceLinker}),
+                    .output = lld.output});
+    return {};
+  }
+
+  // Host code may register any kernel that the front end made.
+  static void expectKernels(const std::string& image, const Strings& kernels) {
+    const ElfFile file = readElf(image, MappedFile(image).bytes());
+    const std::vector<std::string_view> names = file.defined();
+    const std::set<std::string_view> defined(names.begin(), names.end());
+    for (const std::string& kernel : kernels)
+      if (!defined.contains(kernel + std::string(kDescriptorSuffix)))
+        fail("the image lacks the kernel {}", demangle(kernel));
+  }
+
+  const Session& session_;
+  const StockJob& job_;
+  TempDir temp_;
+  DriverPlan plan_;
+  OutputFile output_;
+  std::vector<SourceHalf> halves_;
+};
 
 }  // namespace
 
-std::optional<int> tryStockCompile(const Session& session, const StockJob& job) {
-  if (session.dryRun || !session.launcher.empty() || job.flags.has(Role::SideFile) ||
-      !canBuildPlugin(session.toolchain()) || !isFile(job.source) ||
-      (llvm::sys::fs::exists(job.output) && !isFile(job.output)))
-    return std::nullopt;
-  try {
-    const std::optional<Outcome> outcome = runJobs(session, job);
-    if (!outcome) return std::nullopt;
-    std::fputs(outcome->output.c_str(), stderr);
-    if (outcome->status != 0) std::remove(job.output.c_str());
-    return outcome->status;
-  } catch (const Error& error) {
-    // Such as an undefined symbol, which the compiler is to report in its own words.
-    stopIfInterrupted();
-    if (session.verbose) warn("leaving {} to the compiler: {}", job.source, error.what());
-    return std::nullopt;
-  }
+Outcome stockCompile(const Session& session, const StockJob& job) {
+  if (!canBuildPlugin(session.toolchain())) fail("the compiler's LLVM headers are not installed");
+  if (llvm::sys::fs::exists(job.output) && !isFile(job.output))
+    fail("{} is no regular file", job.output);
+  Outcome outcome = StockCompile(session, job).run();
+  if (outcome.status != 0) std::remove(job.output.c_str());
+  return outcome;
 }
 
 }  // namespace fatlink::amdgpu

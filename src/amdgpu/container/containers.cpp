@@ -111,6 +111,7 @@ class ImageCollector {
   ImageCollector(const std::string& name, Bytes file) : name_(name), source_(std::move(file)) {}
 
   std::vector<DeviceImage> takeImages() { return std::move(images_); }
+  const Bytes& hostCode() const { return hostCode_; }
 
   // A linker joins the sections of its inputs, so a section is a run of containers with zeros
   // between them.
@@ -208,6 +209,7 @@ class ImageCollector {
     const size_t dash = id.find("-gfx");
     if (id.starts_with("hip") && dash != std::string_view::npos)
       addImage(id.substr(dash + 1), bytes);
+    if (id.starts_with("host-")) hostCode_ = source_.slice(bytes);
   }
 
   // A very large fat binary lies among other data: see hostObjectHolding().
@@ -226,6 +228,7 @@ class ImageCollector {
   const std::string& name_;
   Bytes source_;  // What is being read: the file, or an expanded bundle.
   std::vector<DeviceImage> images_;
+  Bytes hostCode_;
 };
 
 }  // namespace
@@ -242,6 +245,12 @@ std::vector<DeviceImage> deviceImagesIn(const std::string& name, const Bytes& by
   else if (bytes.starts_with(kLittleEndianElf64))
     collector.addHostElf(bytes);
   return collector.takeImages();
+}
+
+Bytes hostCodeIn(const std::string& name, const Bytes& bundle) {
+  ImageCollector collector(name, bundle);
+  collector.addContainers(bundle);
+  return collector.hostCode();
 }
 
 }  // namespace fatlink::amdgpu

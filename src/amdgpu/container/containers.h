@@ -22,4 +22,7 @@ bool isBundle(std::string_view bytes);
 // Empty for any other file, a bare device ELF included. Throws, with `name`, if it is damaged.
 std::vector<DeviceImage> deviceImagesIn(const std::string& name, const Bytes& bytes);
 
+// The host's entry of a bundle, which is bitcode after -fgpu-rdc with -flto. Empty if it has none.
+Bytes hostCodeIn(const std::string& name, const Bytes& bundle);
+
 }  // namespace fatlink::amdgpu

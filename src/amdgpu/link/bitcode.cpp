@@ -1,5 +1,6 @@
 #include "amdgpu/link/bitcode.h"
 
+#include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/LLVMBitCodes.h>
 #include <llvm/Bitstream/BitstreamReader.h>
@@ -44,6 +45,10 @@ std::string attributesIn(const std::string& name, std::string_view bytes) {
 }
 
 }  // namespace
+
+bool isBitcode(std::string_view bytes) {
+  return llvm::identify_magic(bytes) == llvm::file_magic::bitcode;
+}
 
 std::optional<BitcodeTarget> targetOfBitcode(const std::string& name, std::string_view bytes) {
   // From LLVM 23 on, a triple may also name its processors, as amdgpu9.42-amd-amdhsa does.

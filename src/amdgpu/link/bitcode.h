@@ -7,6 +7,8 @@
 
 namespace fatlink::amdgpu {
 
+bool isBitcode(std::string_view bytes);
+
 struct BitcodeTarget {
   std::string processor;  // Empty if any AMD GPU will do.
   bool hasKernels = false;

@@ -28,7 +28,8 @@ Object stubOf(const Bitcode& module, const Target& target) {
     stub.symbols.push_back(
         {.name = symbol.name,
          .place = symbol.isDefined() ? Symbol::Place::Absolute : Symbol::Place::Undefined,
-         .isWeak = symbol.linkage == IrSymbol::Linkage::Optional,
+         .isWeak = symbol.linkage != IrSymbol::Linkage::Strong &&
+                   symbol.linkage != IrSymbol::Linkage::Declared,
          .isHidden =
              !(isKernel || symbol.exported || symbol.used) || symbol.kind == IrSymbol::Kind::Lds,
          .isFunction = symbol.isCode() && !isKernel});
@@ -53,11 +54,7 @@ BitcodeCompiler::BitcodeCompiler(const Session& session, const LinkJob& job,
 }
 
 Strings BitcodeCompiler::command() const {
-  Strings argv{session_.toolchain().compiler, "-Qunused-arguments", "-O3"};
-  if (job_.arch.ends_with("-generic")) argv.emplace_back("-mcode-object-version=6");
-  append(argv, job_.flags.without({Role::SideFile}).argv());
-  append(argv, {"--target=amdgcn-amd-amdhsa", "-mcpu=" + job_.arch, "-nogpulib", "-fno-lto"});
-  return argv;
+  return bitcodeCommand(session_.toolchain(), job_.arch, job_.flags);
 }
 
 // The module starts empty, and the plugin reads the bitcode.
@@ -91,13 +88,10 @@ void BitcodeCompiler::describe(const std::vector<Bitcode*>& modules, const Actio
 
 Object BitcodeCompiler::compileAlone(const Bitcode& module) {
   const Strings argv = command() + backEnd_.plugin.driverFlags();
-  const auto make = [&](const std::string& output) {
-    session_.run({argv + Strings{"-c", "-x", "ir", fileOf(module), "-o", output}},
-                 format("compile the bitcode of {} for {}", module.name, job_.arch));
-    return Strings();
-  };
-  const ActionKey key = ActionKey(session_.toolchain(), "bitcode").add(argv).add(module.hash);
-  return readObject(module.name, MappedFile(store().file(key, make).path).bytes());
+  const std::string output = fileOf(module) + ".o";
+  session_.run({argv + Strings{"-c", "-x", "ir", fileOf(module), "-o", output}},
+               format("compile the bitcode of {} for {}", module.name, job_.arch));
+  return readObject(module.name, readFile(output));
 }
 
 std::vector<Object> BitcodeCompiler::stubs() {
@@ -138,7 +132,7 @@ Object BitcodeCompiler::compileUnit(const LinkUnit& unit) {
   for (const auto& [module, symbols] : unit.imports)
     key.add(module->hash)
         .add(llvm::formatv("{0}", llvm::json::Value(llvm::json::Array(symbols))).str());
-  std::optional<StoredCode> code = backEnd_.isRepeatable ? findCode(key) : std::nullopt;
+  std::optional<StoredCode> code = backEnd_.isRepeatable() ? findCode(key) : std::nullopt;
   if (code) {
     countReuse(*code, unit.kernels);
   } else {
@@ -159,7 +153,7 @@ Object BitcodeCompiler::compileUnit(const LinkUnit& unit) {
                            format("compile the bitcode of {} for {}", unit.name, job_.arch));
     sealObject(output);
     code = {readFile(output), generated.outcome.output, generated.milliseconds};
-    if (backEnd_.isRepeatable) putCode(key, *code, 0);
+    if (generated.isRepeatable) putCode(key, *code, 0);
   }
   std::fputs(code->warnings.c_str(), stderr);
   return readObject(unit.name, std::move(code->object));

@@ -1,7 +1,6 @@
 #include "amdgpu/link/inputs.h"
 
 #include <llvm/BinaryFormat/ELF.h>
-#include <llvm/BinaryFormat/Magic.h>
 
 #include <algorithm>
 #include <set>
@@ -17,10 +16,6 @@
 
 namespace fatlink::amdgpu {
 namespace {
-
-bool isBitcode(std::string_view bytes) {
-  return llvm::identify_magic(bytes) == llvm::file_magic::bitcode;
-}
 
 bool mayHaveKernels(const std::string& name, const DeviceImage& image) {
   const auto target = isBitcode(image.bytes) ? targetOfBitcode(name, image.bytes) : std::nullopt;
@@ -136,6 +131,7 @@ class InputReader {
     for (Input& input : inputs_)
       if (input.keepsRegistered && fits(input) && hasRegisteredSymbol(input.object))
         input.optional = false;
+    for (Input& input : inputs_) input.keepsRegistered &= fits(input);
   }
 
   std::vector<Object> neededObjects() {

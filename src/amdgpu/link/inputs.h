@@ -9,7 +9,7 @@ namespace fatlink::amdgpu {
 struct Input {
   Object object;
   bool optional = false;         // An archive's member: linked only if something needs it.
-  bool keepsRegistered = false;  // Or if its host half registers something.
+  bool keepsRegistered = false;  // Or if its host half may be in the program.
 };
 
 // Opens archives, takes the job's architecture out of stock -fgpu-rdc objects, chooses the members

@@ -3,6 +3,8 @@
 #include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/StringSet.h>
 
+#include <set>
+
 #include "support/error.h"
 
 namespace fatlink::amdgpu {
@@ -11,6 +13,7 @@ namespace {
 struct Names {
   std::vector<std::string_view> defined;
   std::vector<std::string_view> needed;
+  std::vector<std::string_view> weak;  // Those of the defined that another definition may replace.
 };
 
 Names globalNamesOf(const Object& object) {
@@ -18,6 +21,7 @@ Names globalNamesOf(const Object& object) {
   for (const Symbol& symbol : object.symbols) {
     if (symbol.isLocal) continue;
     if (symbol.isDefined()) names.defined.push_back(symbol.name);
+    if (symbol.isDefined() && symbol.isWeak) names.weak.push_back(symbol.name);
     if (symbol.place == Symbol::Place::Undefined && !symbol.isWeak)
       names.needed.push_back(symbol.name);
   }
@@ -46,24 +50,37 @@ void requireSame(const std::vector<Object>& objects, std::string_view what,
 
 std::vector<Object> selectMembers(std::vector<Input> inputs) {
   llvm::StringMap<Input*> offered;
+  llvm::StringMap<Input*> overrides;
   llvm::StringSet<> defined;
+  llvm::StringSet<> settled;  // The strong definitions.
   std::vector<std::string_view> needed;
+  const auto strongNamesOf = [](Names names) {
+    const std::set<std::string_view> weak(names.weak.begin(), names.weak.end());
+    std::erase_if(names.defined, [&](std::string_view name) { return weak.contains(name); });
+    return names.defined;
+  };
   const auto take = [&](Input& input) {
     input.optional = false;
     const Names names = globalNamesOf(input.object);
     for (const std::string_view name : names.defined) defined.insert(name);
+    for (const std::string_view name : strongNamesOf(names)) settled.insert(name);
     needed.insert(needed.end(), names.needed.begin(), names.needed.end());
+    needed.insert(needed.end(), names.weak.begin(), names.weak.end());
   };
   for (Input& input : inputs) {
-    if (!input.optional)
+    if (!input.optional) {
       take(input);
-    else
-      for (const auto name : globalNamesOf(input.object).defined) offered.try_emplace(name, &input);
+      continue;
+    }
+    const Names names = globalNamesOf(input.object);
+    for (const std::string_view name : names.defined) offered.try_emplace(name, &input);
+    if (input.keepsRegistered)
+      for (const std::string_view name : strongNamesOf(names)) overrides.try_emplace(name, &input);
   }
   for (size_t next = 0; next < needed.size();) {
     const std::string_view name = needed[next++];
-    if (Input* member = offered.lookup(name); member != nullptr && !defined.contains(name))
-      take(*member);
+    Input* member = (defined.contains(name) ? overrides : offered).lookup(name);
+    if (member != nullptr && !settled.contains(name)) take(*member);
   }
 
   std::vector<Object> objects;

@@ -52,15 +52,23 @@ inline void privatiseInlineFunctions(Module& module) {
       makePrivateCopy(function);
 }
 
+inline Value* unknownValue(IRBuilder<>& builder, Type* type) {
+  return builder.CreateLoad(type, ConstantPointerNull::get(builder.getPtrTy()),
+                            /*isVolatile=*/true);
+}
+
 // A stub stands for the callers that were cut away, so that the inliner does not take a function's
 // one remaining call for its last. Poison arguments agree with any that the real calls pass. LLVM
 // promotes a pointer argument to a value only if every caller has the callee's processor and
 // features (TargetTransformInfo::areTypesABICompatible).
-inline void addOtherCallers(Module& module) {
+//
+// In a self-contained module the real calls' constants have been propagated before the cut, and the
+// stub's arguments are unknown values instead. Its mark stays on a function for a later round.
+inline void addOtherCallers(Module& module, bool withUnknownArguments) {
   std::map<StringRef, Function*> stubs;
   for (Function& function : module) {
     if (!function.hasFnAttribute(kOtherCallersAttribute)) continue;
-    function.removeFnAttr(kOtherCallersAttribute);
+    if (!withUnknownArguments) function.removeFnAttr(kOtherCallersAttribute);
     if (function.hasFnAttribute(Attribute::AlwaysInline)) continue;
     IRBuilder<> builder(module.getContext());
     Function*& stub = stubs[function.getFnAttribute("target-features").getValueAsString()];
@@ -73,10 +81,13 @@ inline void addOtherCallers(Module& module) {
         if (function.hasFnAttribute(kind)) stub->addFnAttr(function.getFnAttribute(kind));
       ReturnInst::Create(module.getContext(), BasicBlock::Create(module.getContext(), "", stub));
     }
-    SmallVector<Value*> arguments;
-    for (const Argument& parameter : function.args())
-      arguments.push_back(PoisonValue::get(parameter.getType()));
     builder.SetInsertPoint(&stub->back().back());
+    SmallVector<Value*> arguments;
+    for (const Argument& parameter : function.args()) {
+      Type* type = parameter.getType();
+      arguments.push_back(withUnknownArguments ? unknownValue(builder, type)
+                                               : PoisonValue::get(type));
+    }
     builder.CreateCall(&function, arguments)->setCallingConv(function.getCallingConv());
   }
 }
@@ -114,7 +125,8 @@ inline void yieldAddresses(Module& module, bool define) {
       yieldAddress(*function, define);
   }
   for (GlobalVariable& variable : module.globals())
-    if (variable.hasAttribute(kCopyAttribute) && !variable.hasGlobalUnnamedAddr())
+    if (variable.hasAttribute(kCopyAttribute) &&
+        (!variable.hasGlobalUnnamedAddr() || showsAddress(variable)))
       shareAs(variable, GlobalValue::LinkOnceODRLinkage, GlobalValue::HiddenVisibility);
 }
 

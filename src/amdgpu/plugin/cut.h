@@ -10,6 +10,9 @@
 // - Roots that would each spend much of their time on the same callee are joined in buckets.
 // - So are tiny roots, in a module that has hundreds of them.
 //
+// - In a self-contained module, so are the roots that the driver finds to share a real call, unless
+//   their copies of the callee came out alike.
+//
 // A function that is no root gets a piece of its own only if generated code still has its address.
 #pragma once
 
@@ -22,6 +25,7 @@
 #include <map>
 
 #include "references.h"
+#include "use_order.h"
 
 namespace fatlink::plugin {
 
@@ -81,6 +85,40 @@ inline bool canBeCut(Module& module) {
   return module.getModuleInlineAsm().empty() && !anyAssembly(module, hasDirective);
 }
 
+// Such as __cxa_pure_virtual, which HIP's headers put into every module. It stays in the image, and
+// has nothing to do with any other function.
+inline bool isLoneExport(GlobalValue& symbol) {
+  const auto isIntrinsic = [](GlobalValue* named) { return named->getName().starts_with("llvm."); };
+  if (!isa<Function>(symbol) || !symbol.use_empty() || symbol.hasHiddenVisibility() ||
+      symbol.isDiscardableIfUnused())
+    return false;
+  const References references = referencesOf(symbol);
+  return references.indirectCalls.empty() && all_of(references.symbols, isIntrinsic);
+}
+
+// A self-contained module's pieces must have the code that the compiler makes of the whole. That
+// takes kernels which call only by name, and no other function that the image keeps. The compiler
+// would lay out LDS and count registers for all that a pointer can reach at once.
+inline bool hasOnlyClosedKernels(Module& module) {
+  const FunctionSet kernels = kernelsNotIn({}, module);
+  for (Function* function : reachOf(kernels.getArrayRef())) {
+    const References references = referencesOf(*function);
+    if (function->isDeclaration() || !references.indirectCalls.empty()) return false;
+  }
+  SymbolSet kept = usedList(module, false);
+  kept.set_union(usedList(module, true));
+  return none_of(module.global_values(), [&](GlobalValue& symbol) {
+    const Function* function = functionBehind(&symbol);
+    if (symbol.hasAppendingLinkage() && !isUsedList(symbol)) return true;
+    if (function == nullptr || function->isDeclaration() || isKernel(*function) ||
+        isLoneExport(symbol))
+      return false;
+    return isAddressTaken(symbol) || kept.contains(&symbol) ||
+           !(symbol.hasLocalLinkage() || symbol.hasHiddenVisibility() ||
+             symbol.hasLinkOnceLinkage());
+  });
+}
+
 // Clang makes a constructor an alias of another that does the same.
 inline void bypassAliases(Module& module) {
   for (GlobalAlias& alias : module.aliases())
@@ -100,6 +138,7 @@ class Cutter {
       references_[&symbol] = referencesOf(symbol);
       positions_.try_emplace(&symbol, positions_.size());
     }
+    if (selfContained) symbolRanks_ = ranksOfSymbolUses(module);
     findRoots();
     SymbolSet live = roots_;
     for (size_t i = 0; i < live.size(); ++i) {
@@ -111,8 +150,8 @@ class Cutter {
     }
   }
 
-  // None if cutting would not pay.
-  std::vector<Piece> cut() {
+  // None if cutting would not pay. All roots that reach one of `joining` share a piece.
+  std::vector<Piece> cut(const SymbolSet& joining = {}) {
     SymbolSet variables;
     std::vector<Piece> singles;
     uint64_t total = 0;
@@ -131,6 +170,7 @@ class Cutter {
     joinUsersOfStatics(singles, groups);
     joinUsersOfLargeCallees(singles, groups);
     joinTinyPieces(singles, groups);
+    joinHoldersOf(joining, singles, groups);
     groups.compress();
     if (groups.getNumClasses() <= 2) return {};
     std::vector<SmallVector<GlobalValue*>> members(groups.getNumClasses());
@@ -182,6 +222,8 @@ class Cutter {
     return references_.find(definition)->second;
   }
   unsigned positionOf(GlobalValue* definition) const { return positions_.lookup(definition); }
+  bool isSelfContained() const { return selfContained_; }
+  const UseRanks& symbolRanks() const { return symbolRanks_; }
   bool isRoot(GlobalValue* symbol) const { return roots_.contains(symbol); }
   bool isRetained(GlobalValue* symbol) const { return retained_.contains(symbol); }
   // Whether the code of two pieces can use this LDS variable in one launch.
@@ -218,7 +260,7 @@ class Cutter {
     if (isa<GlobalAlias>(symbol) && !symbol.use_empty()) return true;
     if (symbol.isDiscardableIfUnused()) return false;
     // As LLVM's -amdgpu-internalize-symbols decides.
-    return !selfContained_ || symbol.hasAppendingLinkage() ||
+    return !selfContained_ || symbol.hasAppendingLinkage() || isLoneExport(symbol) ||
            (function == nullptr && !symbol.use_empty());
   }
 
@@ -295,6 +337,15 @@ class Cutter {
     }
   }
 
+  static void joinHoldersOf(const SymbolSet& functions, ArrayRef<Piece> singles,
+                            IntEqClasses& groups) {
+    DenseMap<GlobalValue*, unsigned> firstHolder;
+    for (unsigned index = 0; index < singles.size(); ++index)
+      for (GlobalValue* function : functions)
+        if (singles[index].definitions.contains(function))
+          groups.join(firstHolder.try_emplace(function, index).first->second, index);
+  }
+
   static void joinTinyPieces(ArrayRef<Piece> singles, IntEqClasses& groups) {
     SmallVector<unsigned> tiny;
     for (unsigned index = 0; index + 1 < singles.size(); ++index)
@@ -321,6 +372,7 @@ class Cutter {
   SymbolSet roots_;
   SymbolSet retained_;
   SymbolSet sharedLds_;
+  UseRanks symbolRanks_;
 };
 
 }  // namespace fatlink::plugin

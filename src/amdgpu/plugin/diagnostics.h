@@ -15,13 +15,17 @@ namespace fatlink::plugin {
 // unrolled, holds all that is needed to repeat it. Any other is an empty record.
 class DiagnosticRecorder : public DiagnosticHandler {
  public:
-  DiagnosticRecorder(LLVMContext& context, std::string log, bool quiet)
-      : next_(context.getDiagnosticHandler()), log_(std::move(log)), quiet_(quiet) {}
+  DiagnosticRecorder(LLVMContext& context, std::string log, bool quiet, bool canRepeat)
+      : next_(context.getDiagnosticHandler()),
+        log_(std::move(log)),
+        quiet_(quiet),
+        canRepeat_(canRepeat) {}
 
   bool handleDiagnostics(const DiagnosticInfo& diagnostic) override {
     if (diagnostic.getSeverity() != DS_Warning) return next_->handleDiagnostics(diagnostic);
     std::error_code error;
-    raw_fd_ostream(log_, error, sys::fs::OF_Append) << lineOf(recordOf(diagnostic));
+    raw_fd_ostream(log_, error, sys::fs::OF_Append)
+        << lineOf(canRepeat_ ? recordOf(diagnostic) : json::Object());
     return quiet_ || next_->handleDiagnostics(diagnostic);
   }
 
@@ -44,11 +48,13 @@ class DiagnosticRecorder : public DiagnosticHandler {
   std::unique_ptr<DiagnosticHandler> next_;
   std::string log_;
   bool quiet_;
+  bool canRepeat_;  // Not what lld would say, in its own words.
 };
 
-inline void recordDiagnostics(Module& module, const Twine& log, bool quiet) {
+inline void recordDiagnostics(Module& module, const Twine& log, bool quiet, bool canRepeat = true) {
   LLVMContext& context = module.getContext();
-  context.setDiagnosticHandler(std::make_unique<DiagnosticRecorder>(context, log.str(), quiet));
+  context.setDiagnosticHandler(
+      std::make_unique<DiagnosticRecorder>(context, log.str(), quiet, canRepeat));
 }
 
 inline void replayDiagnostic(Module& module, const json::Object& record) {

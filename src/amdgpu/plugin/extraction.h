@@ -72,7 +72,9 @@ inline void setLinkageInPiece(const Cutter& cutter, const Piece& piece, GlobalVa
     if (original->hasLinkOnceLinkage())
       made.setLinkage(GlobalValue::getWeakLinkage(original->hasLinkOnceODRLinkage()));
   } else if (auto* function = dyn_cast<Function>(&made)) {
-    if (!function->hasAvailableExternallyLinkage()) makePrivateCopy(*function);
+    // The optimiser treats a function by its linkage, which is the whole module's until the link.
+    if (!cutter.isSelfContained() && !function->hasAvailableExternallyLinkage())
+      makePrivateCopy(*function);
   } else if (isLds(made)) {
     if (made.hasLocalLinkage() && cutter.isSharedLds(original))
       share(GlobalValue::LinkOnceODRLinkage);
@@ -147,6 +149,10 @@ inline std::unique_ptr<Module> extract(Module& whole, const Cutter& cutter, cons
     if (cutter.isRetained(root)) retained.push_back(copyOf(root));
   if (!retained.empty()) appendToUsed(*module, retained);
   copyModuleProperties(whole, *module);
+  if (cutter.isSelfContained())
+    recordUseOrder(
+        *module, [&](Function& copy) { return whole.getFunction(copy.getName()); },
+        cutter.symbolRanks());
   return module;
 }
 

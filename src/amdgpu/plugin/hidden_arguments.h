@@ -12,11 +12,16 @@
 
 namespace fatlink::plugin {
 
+// A function with this counts as reading them all, so the link drops none that the compiler
+// declared.
+constexpr StringRef kKeepHiddenAttribute = "fatlink-keep-hidden-arguments";
+
 // Follows the pointer to the hidden arguments through every offset that it can have. Any use that
 // is not a load at a known offset counts as reading them all.
 class HiddenReads {
  public:
   explicit HiddenReads(Function& function) : layout_(function.getParent()->getDataLayout()) {
+    if (function.hasFnAttribute(kKeepHiddenAttribute)) read(0, kHiddenBytes);
     for (Instruction& instruction : instructions(function))
       if (auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction)) start(*intrinsic);
   }

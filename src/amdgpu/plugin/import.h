@@ -48,6 +48,7 @@ inline Expected<std::unique_ptr<Module>> openBitcode(StringRef path, LLVMContext
   for (GlobalValue& symbol : (*module)->global_values())
     if (!symbol.hasName()) symbol.setName("unnamed");
   repairFrontEndOutput(**module);
+  nameStaticVariables(**module);
   makeRuntimeStubsDiscardable(**module);
   dropLocalConstructorKeys(**module);
   return module;

@@ -73,4 +73,40 @@ inline void orderUsedExternalsByName(Module& module) {
   list->setInitializer(ConstantArray::get(array->getType(), entries));
 }
 
+// Replaces the hash of a source's id in the names of symbols. LLVM 23 keeps a hash of each name
+// too, and makes a missing one anew.
+inline void renameSymbols(Module& module, StringRef from, StringRef to) {
+  const auto renamed = [&](StringRef name) {
+    const auto [before, after] = name.split(from);
+    return (before + to + after).str();
+  };
+  for (GlobalValue& symbol : module.global_values()) {
+    auto* object = dyn_cast<GlobalObject>(&symbol);
+    if (Comdat* group = object ? object->getComdat() : nullptr;
+        group && group->getName().contains(from)) {
+      Comdat* made = module.getOrInsertComdat(renamed(group->getName()));
+      made->setSelectionKind(group->getSelectionKind());
+      object->setComdat(made);
+    }
+    if (!symbol.getName().contains(from)) continue;
+    symbol.setName(renamed(symbol.getName()));
+    SmallVector<StringRef> kinds;
+    module.getMDKindNames(kinds);
+    if (object != nullptr && is_contained(kinds, "guid")) object->setMetadata("guid", nullptr);
+  }
+}
+
+// clang names a static variable after its source's id only if host code uses it. With that id on
+// every one, two images can be seen to hold the same variable.
+inline void nameStaticVariables(Module& module) {
+  constexpr StringRef kIdPrefix = "__hip_cuid_";
+  const auto id =
+      find_if(module.globals(), [&](auto& each) { return each.getName().starts_with(kIdPrefix); });
+  if (id == module.global_end()) return;
+  for (GlobalVariable& variable : module.globals())
+    if (variable.hasInternalLinkage() && !variable.isConstant() &&
+        variable.getAddressSpace() != kLdsAddressSpace && !variable.getName().contains(".static."))
+      variable.setName(variable.getName() + ".static." + id->getName().substr(kIdPrefix.size()));
+}
+
 }  // namespace fatlink::plugin

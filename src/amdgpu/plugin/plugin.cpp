@@ -18,7 +18,10 @@
 namespace fatlink::plugin {
 namespace {
 
-enum class Mode : uint8_t { Object, Bitcode, Stock, SelfContained, Piece };
+enum class Mode : uint8_t { Object, Bitcode, Stock, SelfContained, Piece, Rename };
+// A self-contained module is cut where the inliner starts, and its pieces go on from there. Under
+// the new offload driver they do so in two rounds, as by clang and then as by lld.
+enum class Round : uint8_t { None, Only, First, Second };
 
 cl::opt<Mode> mode(
     "fatlink-mode",
@@ -26,13 +29,21 @@ cl::opt<Mode> mode(
                clEnumValN(Mode::Bitcode, "bitcode", "make bitcode for fatlink's link"),
                clEnumValN(Mode::Stock, "stock", "make what the compiler makes by itself"),
                clEnumValN(Mode::SelfContained, "self-contained", "as stock, or else cut pieces"),
-               clEnumValN(Mode::Piece, "piece", "make an object of a piece")));
+               clEnumValN(Mode::Piece, "piece", "make an object of a piece"),
+               clEnumValN(Mode::Rename, "rename", "change nothing but the names of symbols")));
+cl::opt<Round> round("fatlink-round",
+                     cl::values(clEnumValN(Round::Only, "only", "make an object"),
+                                clEnumValN(Round::First, "first", "make bitcode"),
+                                clEnumValN(Round::Second, "second", "take it on")));
+cl::opt<std::string> renaming("fatlink-rename", cl::desc("FROM,TO in the names of symbols"));
 cl::opt<bool> linkTime("fatlink-link-time", cl::desc("optimise as a link of bitcode does"));
 cl::opt<bool> contract("fatlink-contract", cl::desc("act on -ffp-contract=fast"));
 cl::opt<bool> stopIfCut("fatlink-stop-if-cut", cl::desc("leave a mark in the place of pieces"));
 cl::opt<std::string> directory("fatlink-directory", cl::desc("where the driver's requests are"));
 cl::opt<unsigned> maxThreads("fatlink-max-threads", cl::desc("launch bounds of device functions"));
 cl::opt<std::string> wrapperKernels("fatlink-wrapper-kernels", cl::desc("kernels to drop"));
+
+std::optional<Server> server;
 
 bool makesObject() { return mode == Mode::Object || mode == Mode::Piece; }
 
@@ -43,6 +54,7 @@ void dropUnused(Module& module) {
 
 void fixLinkage(Module& module) {
   repairFrontEndOutput(module);
+  nameStaticVariables(module);
   makeRuntimeStubsDiscardable(module);
   markKernelsWithoutBounds(module);
   if (!wrapperKernels.empty()) {
@@ -55,13 +67,33 @@ void fixLinkage(Module& module) {
   dropChecksums(module);
 }
 
+// As lld does with all that an image does not export. A variable that two pieces may write stays.
+void internalise(Module& module) {
+  for (GlobalObject& symbol : module.global_objects()) {
+    auto* function = dyn_cast<Function>(&symbol);
+    const bool isOwn =
+        function != nullptr
+            ? !isKernel(*function) && !isLoneExport(symbol)
+            : symbol.hasHiddenVisibility() &&
+                  (isLds(symbol) || (symbol.hasLinkOnceLinkage() && isKnownConstant(symbol) &&
+                                     !showsAddress(symbol)));
+    if (!isOwn || symbol.isDeclaration()) continue;
+    symbol.setComdat(nullptr);
+    symbol.setLinkage(GlobalValue::InternalLinkage);
+  }
+}
+
 void beforeOptimisation(Module& module) {
+  if (const auto [from, to] = StringRef(renaming).split(','); !from.empty())
+    renameSymbols(module, from, to);
+  if (mode == Mode::Rename) return;
   // For IR, clang ignores -discard-value-names, and the optimiser would spend time on naming
   // values.
   if (mode == Mode::Piece || linkTime) module.getContext().setDiscardValueNames(true);
   if (mode == Mode::Object || mode == Mode::Bitcode) fixLinkage(module);
   if (mode == Mode::Piece) {
-    recordDiagnostics(module, module.getModuleIdentifier() + ".log", /*quiet=*/true);
+    recordDiagnostics(module, module.getModuleIdentifier() + ".log", /*quiet=*/true,
+                      /*canRepeat=*/round != Round::Second);
   } else {
     orderVariablesByName(module);
     orderUsedExternalsByName(module);
@@ -71,12 +103,17 @@ void beforeOptimisation(Module& module) {
     Constant* zero = ConstantInt::get(Type::getInt8Ty(module.getContext()), 0);
     new GlobalVariable(module, zero->getType(), true, GlobalValue::ExternalLinkage, zero, kCutMark);
   }
-  if (!directory.empty()) Server(module, directory, mode == Mode::SelfContained).serve();
+  if (!directory.empty()) server.emplace(module, directory, mode == Mode::SelfContained).serve();
   if (!makesObject()) return;
+  if (round != Round::None) {
+    restoreUseOrder(module);
+    if (round == Round::Second) internalise(module);
+    return addOtherCallers(module, /*withUnknownArguments=*/true);
+  }
   privatiseInlineFunctions(module);
   isolateClosedKernels(module);
   if (linkTime) privatiseLdsIfClosed(module);
-  addOtherCallers(module);
+  addOtherCallers(module, /*withUnknownArguments=*/false);
 }
 
 void afterInlining(Module& module) {
@@ -85,24 +122,17 @@ void afterInlining(Module& module) {
   applyMaxThreads(module, maxThreads);
 }
 
-// For IR, clang does not tell the code generator of -ffp-contract=fast, under which it fuses any
-// multiplication and addition.
-void allowContraction(Module& module) {
-  for (Function& function : module)
-    for (Instruction& instruction : instructions(function))
-      if (isa<BinaryOperator>(instruction) && isa<FPMathOperator>(instruction))
-        instruction.setHasAllowContract(true);
-}
-
 void afterOptimisation(Module& module) {
   yieldAddresses(module, /*define=*/mode == Mode::Object && !linkTime);
   dropUnused(module);
-  if (contract) allowContraction(module);
   if (linkTime) passOnMinimumWaves(module);
   giveFunctionsSymbols(module);
   protectStackAllocations(module);
   const FunctionSet closed = closedFunctions(module);
-  for (Function* function : closed) function->addFnAttr(kClosedAttribute);
+  for (Function* function : closed) {
+    function->addFnAttr(kClosedAttribute);
+    if (round != Round::None) function->addFnAttr(kKeepHiddenAttribute);
+  }
   splitBudgetsAlike(module, closed, linkTime);
   std::string lines =
       lineOf(json::Object{{"checksum", kBlankChecksum}, {"format", kSummaryFormat}});
@@ -112,22 +142,11 @@ void afterOptimisation(Module& module) {
   module.getContext().setDiagnosticHandler(std::make_unique<MachineCodeRecorder>(module));
 }
 
-struct Step : PassInfoMixin<Step> {
-  explicit Step(void (*change)(Module&)) : change(change) {}
-  static bool isRequired() { return true; }
-
-  PreservedAnalyses run(Module& module, ModuleAnalysisManager&) const {
-    change(module);
-    return PreservedAnalyses::none();
-  }
-
-  void (*change)(Module&);
-};
-
 // Clang has no option for the pipeline that lld runs on bitcode. So that one goes in front of
 // clang's own, whose passes are then skipped. It leaves out the passes that must wait for
 // afterInlining() and afterOptimisation(): the code generator lays out LDS anyway, and clang's
-// pipeline has the attributor, which lld runs from LLVM 20 on.
+// pipeline has the attributor, which lld runs from LLVM 20 on. A self-contained module's piece has
+// only closed kernels, and gets lld's pipeline whole.
 void useLinkTimePipeline(PassBuilder& builder) {
   static bool isOver;
   isOver = false;
@@ -137,6 +156,7 @@ void useLinkTimePipeline(PassBuilder& builder) {
   });
   builder.getPassInstrumentationCallbacks()->registerShouldRunOptionalPassCallback(
       [](StringRef pass, const auto&) {
+        if (round == Round::Second) return !isOver;
         if (pass == "AMDGPUAttributorPass") return isOver && LLVM_VERSION_MAJOR > 19;
         return !isOver && pass != "AMDGPULowerModuleLDSPass" && pass != "AMDGPULowerExecSyncPass";
       });
@@ -145,10 +165,28 @@ void useLinkTimePipeline(PassBuilder& builder) {
 void addSteps(PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
       [](ModulePassManager& passes, auto...) { passes.addPass(Step(beforeOptimisation)); });
+  if (mode == Mode::Rename)
+    builder.getPassInstrumentationCallbacks()->registerShouldRunOptionalPassCallback(
+        [](StringRef, const auto&) { return false; });
+  if (mode == Mode::SelfContained)
+    beforeFirstOf(builder, {kFirstInliningPass}, [](Module&) {
+      if (server) server->resume();
+    });
   if (!makesObject()) return;
-  if (linkTime) useLinkTimePipeline(builder);
+  if (contract) fuseAlways(&machineOf(builder)->Options);
+  if (round == Round::Only || round == Round::First) skipPassesBeforeInlining(builder);
+  if (round == Round::Second)
+    beforeFirstOf(builder,
+                  {"AMDGPULowerExecSyncPass", "AMDGPUSwLowerLDSPass", "AMDGPULowerModuleLDSPass",
+                   "AMDGPUAttributorPass"},
+                  [](Module& module) {
+                    forgetAnalyses(module);
+                    afterInlining(module);
+                  });
+  if (linkTime || round == Round::Second) useLinkTimePipeline(builder);
   builder.registerOptimizerEarlyEPCallback(
       [](ModulePassManager& passes, auto...) { passes.addPass(Step(afterInlining)); });
+  if (round == Round::First) return;
   builder.registerOptimizerLastEPCallback(
       [](ModulePassManager& passes, auto...) { passes.addPass(Step(afterOptimisation)); });
 }

@@ -1,6 +1,7 @@
 // What each definition of a module refers to.
 #pragma once
 
+#include <llvm/Transforms/Utils/GlobalStatus.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include "calls.h"
@@ -58,9 +59,19 @@ inline bool isKnownConstant(const GlobalValue& symbol) {
   return variable != nullptr && variable->isConstant() && variable->hasDefinitiveInitializer();
 }
 
-// A constant whose address does not matter, such as a string literal, so it may be copied.
+// Whether the program can learn its address, and compare that with another piece's.
+inline bool showsAddress(const GlobalValue& symbol) {
+  GlobalStatus status;
+  return GlobalStatus::analyzeGlobal(&symbol, status) || status.IsCompared;
+}
+
+// A constant that may be copied. Either nothing sees its address, or it is a C string, whose copies
+// the linker merges.
 inline bool isLiteral(const GlobalValue& symbol) {
-  return isKnownConstant(symbol) && symbol.hasLocalLinkage() && symbol.hasGlobalUnnamedAddr();
+  if (!isKnownConstant(symbol) || !symbol.hasLocalLinkage() || !symbol.hasGlobalUnnamedAddr())
+    return false;
+  const auto* text = dyn_cast<ConstantDataArray>(cast<GlobalVariable>(symbol).getInitializer());
+  return (text != nullptr && text->isCString()) || !showsAddress(symbol);
 }
 
 inline bool isUsedList(const GlobalValue& symbol) {

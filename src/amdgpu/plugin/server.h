@@ -5,10 +5,13 @@
 //   describe  Writes FILE.json for each of a list of bitcode files.
 //   import    Fills the module with a unit of a whole program.
 //   declared  Lists the symbols that the module uses and does not define.
+//   advance   After digest, lets the compiler go on as far as the inliner, and answers there.
+//   join      After cut, takes the functions that are still called in the pieces' code, each with
+//             whether its copies vouch for it. Lists all pieces anew if some must be joined.
 //   cut       After digest, lists the module's pieces; none if it is to be compiled whole.
 //   define    Lists further pieces, for those of some undefined symbols that the module defines.
 //   write     Writes the pieces with these numbers, as NUMBER.bc.
-//   digest    Names the whole module; with nothing if the assembler will read files for it.
+//   digest    Lists the kernels, and names the module unless the assembler will read files for it.
 //   compile   Ends the dialogue. The compiler goes on, and its warnings are recorded in whole.log.
 //   skip      Ends the dialogue, after repeating these warnings. The compiler has nothing to do.
 #pragma once
@@ -24,25 +27,40 @@
 #include "digest.h"
 #include "extraction.h"
 #include "import.h"
+#include "pipeline.h"
 
 namespace fatlink::plugin {
 
 class Server {
  public:
   Server(Module& module, StringRef directory, bool selfContained)
-      : module_(module), directory_(directory.str() + "/"), selfContained_(selfContained) {}
+      : module_(module),
+        directory_(directory.str() + "/"),
+        selfContained_(selfContained),
+        // Without O_NONBLOCK, opening a pipe would wait for ever if the driver had been killed.
+        requests_(::open((directory_ + "requests").c_str(), O_RDONLY | O_NONBLOCK)),
+        answers_(::open((directory_ + "answers").c_str(), O_WRONLY | O_NONBLOCK)) {
+    ::fcntl(requests_, F_SETFL, 0);
+  }
+
+  // Goes on with the dialogue, if the driver has asked to advance.
+  void resume() {
+    if (!hasAdvanced_) return;
+    consumeError(writeFile(directory_ + "answer", "{}"));
+    serve();
+  }
 
   void serve() {
-    // Without O_NONBLOCK, opening a pipe would wait for ever if the driver had been killed.
-    const int requests = ::open((directory_ + "requests").c_str(), O_RDONLY | O_NONBLOCK);
-    const int answers = ::open((directory_ + "answers").c_str(), O_WRONLY | O_NONBLOCK);
-    ::fcntl(requests, F_SETFL, 0);
-    for (char bell = 0; ::write(answers, "!", 1) == 1 && ::read(requests, &bell, 1) == 1;) {
+    for (char bell = 0; ::write(answers_, "!", 1) == 1 && ::read(requests_, &bell, 1) == 1;) {
       const auto text = MemoryBuffer::getFile(directory_ + "request");
       if (!text) break;
       const json::Value request = cantFail(json::parse((*text)->getBuffer()));
       const auto& [name, argument] = *request.getAsObject()->begin();
-      if (name == "compile") return recordDiagnostics(module_, directory_ + "whole.log", false);
+      if (name == "compile" || name == "advance") {
+        if (!hasAdvanced_) recordDiagnostics(module_, directory_ + "whole.log", false);
+        hasAdvanced_ = name == "advance";
+        return;
+      }
       if (name == "skip") return skip(*argument.getAsArray());
       json::Object answer;
       if (Error error = answerTo(name, argument, answer))
@@ -50,7 +68,7 @@ class Server {
       consumeError(writeFile(directory_ + "answer", lineOf(std::move(answer))));
     }
     module_.getContext().emitError("fatlink has stopped");
-    emptyModule(module_);
+    skip({});
   }
 
  private:
@@ -65,6 +83,7 @@ class Server {
     if (name == "declared") return declared(answer);
     if (name == "digest") return digest(*argument.getAsBoolean(), answer);
     if (name == "cut") return cut(answer);
+    if (name == "join") return join(*argument.getAsObject(), answer);
     if (name == "define") return define(*argument.getAsArray(), answer);
     for (const json::Value& item : *argument.getAsArray())
       if (Error error = name == "write" ? write(*item.getAsInteger()) : describe(item))
@@ -99,13 +118,41 @@ class Server {
       return assembly.contains_insensitive(".include") || assembly.contains_insensitive(".incbin");
     };
     if (!anyAssembly(module_, readsFiles)) answer["digest"] = digestOfWhole(module_, forObject);
-    answer["kernels"] = kernelsNotIn({}, module_).size();
+    json::Array kernels;
+    for (const Function* kernel : kernelsNotIn({}, module_)) kernels.push_back(symbolOf(*kernel));
+    answer["kernels"] = std::move(kernels);
     return Error::success();
   }
 
   Error cut(json::Object& answer) {
-    if (canBeCut(module_)) pieces_ = cutter_.emplace(module_, selfContained_).cut();
+    if (canBeCut(module_) && (!selfContained_ || hasOnlyClosedKernels(module_)))
+      pieces_ = cutter_.emplace(module_, selfContained_).cut();
     if (!pieces_.empty()) dropTypeNames(module_);
+    return list(0, answer);
+  }
+
+  // The compiler lays out the LDS of a callee for all its kernels together.
+  Error join(const json::Object& called, json::Object& answer) {
+    const size_t known = joining_.size();
+    for (const auto& [name, isVouchedFor] : called) {
+      StringRef original = name;
+      while (module_.getFunction(original) == nullptr && original.contains('.'))
+        original = original.rsplit('.').first;
+      Function* function = module_.getFunction(original);
+      const auto holds = [&](const Piece& piece) { return piece.definitions.contains(function); };
+      if (count_if(pieces_, holds) < 2) continue;
+      const auto isLdsVariable = [](GlobalValue* symbol) {
+        return isa<GlobalVariable>(symbol) && isLds(*symbol);
+      };
+      const auto usesLds = [&](GlobalValue* each) {
+        return any_of(cutter_->referencesIn(each).symbols, isLdsVariable);
+      };
+      if (!*isVouchedFor.getAsBoolean() ||
+          any_of(cutter_->pieceOwning(function).definitions, usesLds))
+        joining_.insert(function);
+    }
+    if (joining_.size() == known) return Error::success();
+    pieces_ = cutter_->cut(joining_);
     return list(0, answer);
   }
 
@@ -156,12 +203,17 @@ class Server {
 
   void skip(const json::Array& diagnostics) {
     for (const json::Value& record : diagnostics) replayDiagnostic(module_, *record.getAsObject());
+    forgetAnalyses(module_);
     emptyModule(module_);
   }
 
   Module& module_;
   std::string directory_;
   bool selfContained_;
+  int requests_;
+  int answers_;
+  bool hasAdvanced_ = false;
+  SymbolSet joining_;
   std::optional<Cutter> cutter_;
   std::vector<Piece> pieces_;
   StringSet<> promoted_;

@@ -1,16 +1,17 @@
 #include "nvidia/compile/cut_off.h"
 
 #include <llvm/ADT/StringRef.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <filesystem>
 #include <functional>
+#include <set>
 
 #include "core/store.h"
 #include "nvidia/compile/line_markers.h"
+#include "nvidia/elf.h"
+#include "nvidia/ptx.h"
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -32,70 +33,11 @@ uint64_t millisecondsBetween(FileClock::time_point start, FileClock::time_point 
       0, std::chrono::duration_cast<std::chrono::milliseconds>(end - start).count());
 }
 
-// The results of one source take tens of megabytes, mostly text, which shrinks tenfold.
-std::string packFile(const std::string& path) {
-  const MappedFile file(path);
-  std::string packed(ZSTD_compressBound(file.bytes().size()), '\0');
-  packed.resize(
-      ZSTD_compress(packed.data(), packed.size(), file.bytes().data(), file.bytes().size(), 1));
-  return packed;
-}
-
-void unpackFile(const std::string& packed, const std::string& path) {
-  std::string bytes(ZSTD_getFrameContentSize(packed.data(), packed.size()), '\0');
-  ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size());
-  writeFile(path, bytes);
-}
-
-std::string withoutScratch(const Workspace& workspace, std::string_view text) {
-  return replaceAll(text, workspace.scratch + "/", "");
-}
-
-ActionKey stepKey(const Workspace& workspace, std::string_view kind, Strings argv) {
-  for (std::string& argument : argv) argument = withoutScratch(workspace, argument);
-  argv.front() = identityOf(argv.front());
-  return ActionKey(workspace.session.toolchain(), kind).add(argv);
-}
-
-Outcome runCaptured(const Workspace& workspace, const Command& step) {
-  Outcome outcome = workspace.session.attempt(step, Output::Capture);
-  outcome.output = withoutScratch(workspace, outcome.output);
-  return outcome;
-}
-
-// An entry holds the step's messages, its time and its output files.
-std::optional<Outcome> replay(const Workspace& workspace, const Command& step, const ActionKey& key,
-                              const Strings& outputs) {
-  const std::optional<Strings> entry = store().find(key);
-  if (!entry) return std::nullopt;
-  for (size_t i = 0; i < outputs.size(); ++i) unpackFile(entry->at(2 + i), outputs[i]);
-  store().count(Counter::MillisecondsSaved, std::stoull(entry->at(1)));
-  if (workspace.session.verbose) {
-    Command brief{step.argv};
-    brief.argv.front() = fileName(brief.argv.front());
-    std::fprintf(stderr, "# from the cache: %s\n", spell(brief).c_str());
-  }
-  return Outcome{0, entry->at(0)};
-}
-
-void record(const ActionKey& key, const Outcome& outcome, FileClock::time_point start,
-            const Strings& outputs) {
-  if (outcome.status != 0 || !std::ranges::all_of(outputs, isFile)) return;
-  Strings entry{outcome.output, std::to_string(millisecondsBetween(start, FileClock::now()))};
-  for (const std::string& output : outputs) entry.push_back(packFile(output));
-  store().put(key, entry);
-}
-
 Outcome replayOrRun(const Workspace& workspace, const Command& step, const ActionKey& key,
                     const Strings& outputs, const std::function<Outcome()>& run) {
   if (std::optional<Outcome> outcome = replay(workspace, step, key, outputs)) return *outcome;
-  const FileClock::time_point start = FileClock::now();
-  Outcome outcome = run();
-  record(key, outcome, start, outputs);
-  return outcome;
+  return runAndRecord(run, outputs, [&](const Outcome&) { return key; });
 }
-
-// The steps cudafe++ and cicc.
 
 std::string valueOf(const Command& step, std::string_view flag) {
   return join(valuesOf(step.argv, flag), "");
@@ -106,15 +48,22 @@ bool hasAnyOf(const Command& step, std::string_view flags) {
                              [&](const std::string& flag) { return contains(step.argv, flag); });
 }
 
-// With -G, -lineinfo or LTO, the output holds real lines, real files and the working directory.
-bool keepsPositions(const Command& step) {
-  return hasAnyOf(step, "-g --device-debug -generate-line-info -lto -olto");
-}
-
 std::string inputOf(const Command& step) {
   return *std::ranges::find_if(
       step.argv.rbegin(), step.argv.rend(),
       [](const std::string& argument) { return argument.ends_with(".ii"); });
+}
+
+// cudafe++ ends its code by including the stubs, and cicc ends those with their registration.
+void expectWholeOutputs(const Command& step, const std::string& code) {
+  const std::string tool = fileName(step.argv.front());
+  const bool isCicc = tool == "cicc";
+  const std::string text = readFile(code);
+  const bool makesPtx = isCicc && !hasAnyOf(step, "-lto --device-syntax-only");
+  if (!llvm::StringRef(text).contains(isCicc ? "Binary(__nv_cudaEntityRegisterCallback)"
+                                             : "#undef _NV_ANON_NAMESPACE") ||
+      (makesPtx && !readPtx(MappedFile(valueOf(step, "-o")).bytes()).isWhole))
+    fail("what {} wrote is cut short", tool);
 }
 
 using FrontEndRun = std::function<Outcome(const Command&)>;
@@ -145,11 +94,13 @@ Outcome runFrontEnd(const Workspace& workspace, const Command& step, bool needsP
 
   Outcome outcome = replayOrRun(workspace, step, key, outputs, [&] {
     Outcome fresh = run(stable);
-    if (fresh.status == 0) writeFile(code, withoutScratch(workspace, readFile(code)));
+    if (fresh.status != 0) return fresh;
+    expectWholeOutputs(step, code);
+    writeFile(code, withoutScratch(workspace, readFile(code)));
     return fresh;
   });
   // Errors come from nvcc's own command, which also gets its chance if a shortcut is at fault.
-  if (outcome.status > 0) return runCaptured(workspace, step);
+  if (outcome.status > 0) return runStep(workspace, step);
   if (outcome.status == 0 && lines) {
     writeFile(code, lines->restoreCode(readFile(code)));
     outcome.output = lines->restoreMessages(outcome.output);
@@ -168,8 +119,8 @@ std::optional<Strings> lookAtIr(const Workspace& workspace, Command step) {
   replaceArgument(step.argv, inputOf(step), {ir + ".ii"});
   step.argv.emplace_back("-lto");
   // The IR names the working directory, so every build uses the same one.
-  step.argv.insert(step.argv.begin(), {"env", "-C", "/"});
-  const Outcome outcome = runCaptured(workspace, step);
+  step.directory = "/";
+  const Outcome outcome = runStep(workspace, step);
   if (outcome.status != 0 || !isFile(ir)) return std::nullopt;
   return Strings{hashOfBytes(MappedFile(ir).bytes()), outcome.output};
 }
@@ -233,7 +184,7 @@ Outcome optimiseUnlessKnown(const Workspace& workspace, const Command& step) {
   }
 
   start = FileClock::now();
-  Outcome outcome = runCaptured(workspace, step);
+  Outcome outcome = runStep(workspace, step);
   const uint64_t whole = millisecondsBetween(start, FileClock::now());
   if (outcome.status != 0) return outcome;
   // Some flag asked for line information after all. Failing leads to a run on the real lines.
@@ -258,41 +209,43 @@ Outcome optimiseUnlessKnown(const Workspace& workspace, const Command& step) {
   return outcome;
 }
 
-// The host compiler.
-
-bool hasFlagLike(const Command& step, std::string_view prefixes) {
-  const Strings each = split(prefixes, " ");
-  return std::ranges::any_of(step.argv, [&](const std::string& argument) {
-    return startsWithAny(argument, each) && argument != "-g0";
-  });
+void expectEveryKernel(std::string_view ptx, const std::string& cubin) {
+  const std::string bytes = readFile(cubin);
+  expectBareCubin(bytes, "what ptxas wrote");
+  const ElfFile file = readElf("what ptxas wrote", {bytes, nullptr});
+  std::set<std::string_view> defined;
+  for (const Symbol& symbol : file.symbols)
+    if (symbol.isDefined()) defined.insert(symbol.name);
+  for (const PtxFunction& function : readPtx(ptx).functions)
+    if (function.isKernel && !defined.contains(function.symbol))
+      fail("what ptxas wrote lacks the kernel {}", demangle(function.symbol));
 }
 
 }  // namespace
 
 Outcome runCudafe(const Workspace& workspace, const Command& step) {
-  if (workspace.session.dryRun) return runCaptured(workspace, step);
+  if (!workspace.reuses) return runStep(workspace, step);
   return runFrontEnd(workspace, step, false, valueOf(step, "--gen_c_file_name"), {},
-                     std::bind_front(runCaptured, workspace));
+                     std::bind_front(runStep, workspace));
 }
 
 Outcome runCiccFrontEnd(const Workspace& workspace, const Command& step) {
-  if (workspace.session.dryRun) return runCaptured(workspace, step);
+  if (!workspace.reuses) return runStep(workspace, step);
   return runFrontEnd(workspace, step, false, valueOf(step, "--stub_file_name"), {},
-                     std::bind_front(runCaptured, workspace));
+                     std::bind_front(runStep, workspace));
 }
 
 Outcome runCicc(const Workspace& workspace, const Command& step) {
   // -show-src copies lines of the original files into the PTX.
-  if (workspace.session.dryRun || contains(step.argv, "-show-src"))
-    return runCaptured(workspace, step);
+  if (!workspace.reuses || contains(step.argv, "-show-src")) return runStep(workspace, step);
   const bool optimises = !hasAnyOf(step, "-g --device-debug -lto -olto");
   return runFrontEnd(workspace, step, keepsPositions(step), valueOf(step, "--stub_file_name"),
                      valuesOf(step.argv, "-o") + valuesOf(step.argv, "-olto"),
-                     std::bind_front(optimises ? optimiseUnlessKnown : runCaptured, workspace));
+                     std::bind_front(optimises ? optimiseUnlessKnown : runStep, workspace));
 }
 
 Outcome runPtxas(const Workspace& workspace, const Command& step) {
-  if (workspace.session.dryRun) return runCaptured(workspace, step);
+  if (!workspace.reuses) return runStep(workspace, step);
   const MappedFile file(*std::ranges::find_if(
       step.argv, [](const std::string& argument) { return argument.ends_with(".ptx"); }));
   const llvm::StringRef ptx = file.bytes();
@@ -305,52 +258,18 @@ Outcome runPtxas(const Workspace& workspace, const Command& step) {
   Counter counter = Counter::KernelsReused;
   Outcome outcome = replayOrRun(workspace, step, key, valuesOf(step.argv, "-o"), [&] {
     counter = Counter::KernelsCompiled;
-    return runCaptured(workspace, step);
+    Outcome fresh = runStep(workspace, step);
+    if (fresh.status == 0 && valuesAfter(step.argv, "--entry").empty() &&
+        !contains(step.argv, "-e"))
+      expectEveryKernel(ptx, valueOf(step, "-o"));
+    return fresh;
   });
   store().count(counter, ptx.count(".entry "));
   return outcome;
 }
 
-bool isCacheableHostCompile(const Command& step) {
-  const Flags flags = clangFlagTable().parse(step.argv);
-  const auto isNative = [](const std::string& argument) { return argument.ends_with("=native"); };
-  return flags
-             .only({Role::SideFile, Role::Depfile, Role::HostLto, Role::Unsupported,
-                    Role::OtherAction})
-             .empty() &&
-         !hasFlagLike(step, "-fprofile -fauto-profile -fbranch-probabilities -fopt-info -Wa,-a") &&
-         std::ranges::none_of(step.argv, isNative);
-}
-
-Outcome runHostCompiler(const Workspace& workspace, const Command& step,
-                        const std::string& preprocessed) {
-  if (workspace.session.dryRun || !isCacheableHostCompile(step))
-    return runCaptured(workspace, step);
-  const std::string code = withoutScratch(workspace, MappedFile(preprocessed).bytes());
-  if (llvm::StringRef(code).contains(".incbin") || llvm::StringRef(code).contains(".include "))
-    return runCaptured(workspace, step);
-
-  // The code is already preprocessed, so the project's include directories no longer matter.
-  const Flags flags = clangFlagTable().parse(step.argv).without(
-      {Role::IncludeDirectory, Role::SystemIncludeDirectory});
-  const ActionKey command = stepKey(workspace, "host", flags.argv());
-  const bool needsPositions = hasFlagLike(step, "-g -fsanitize -finstrument -fxray");
-  const ActionKey exact = ActionKey(command).add(code).add(needsPositions ? absolutePath(".") : "");
-  std::optional<ActionKey> anyLines;
-  if (!needsPositions)
-    if (const auto lines = StableLines::of(code, workspace.session.toolchain().includePath))
-      anyLines = ActionKey(command).add(lines->text());
-
-  // A warning names real lines, so it is kept only for the exact code.
-  const Strings outputs = valuesOf(step.argv, "-o");
-  if (std::optional<Outcome> outcome =
-          anyLines ? replay(workspace, step, *anyLines, outputs) : std::nullopt)
-    return *outcome;
-  if (std::optional<Outcome> outcome = replay(workspace, step, exact, outputs)) return *outcome;
-  const FileClock::time_point start = FileClock::now();
-  Outcome outcome = runCaptured(workspace, step);
-  record(anyLines && outcome.output.empty() ? *anyLines : exact, outcome, start, outputs);
-  return outcome;
+bool keepsPositions(const Command& cicc) {
+  return hasAnyOf(cicc, "-g --device-debug -generate-line-info -lto -olto");
 }
 
 }  // namespace fatlink::nvidia

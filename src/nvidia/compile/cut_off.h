@@ -7,15 +7,9 @@
 
 #include <string>
 
-#include "core/session.h"
+#include "nvidia/compile/step_store.h"
 
 namespace fatlink::nvidia {
-
-// `scratch` is the directory that holds the inputs and outputs of the steps.
-struct Workspace {
-  const Session& session;
-  std::string scratch;
-};
 
 Outcome runCudafe(const Workspace& workspace, const Command& step);
 
@@ -27,12 +21,8 @@ Outcome runCicc(const Workspace& workspace, const Command& step);
 
 Outcome runPtxas(const Workspace& workspace, const Command& step);
 
-// `preprocessed` is the file of all the code that `step` compiles. The step's output must be in the
-// scratch directory.
-Outcome runHostCompiler(const Workspace& workspace, const Command& step,
-                        const std::string& preprocessed);
-
-// Whether the arguments and the code decide the object, and the compiler writes nothing else.
-bool isCacheableHostCompile(const Command& step);
+// Whether cicc's output holds real lines, real files and the working directory, as it does with -G,
+// -lineinfo or LTO.
+bool keepsPositions(const Command& cicc);
 
 }  // namespace fatlink::nvidia

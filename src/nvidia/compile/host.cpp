@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nvidia/archs.h"
+#include "nvidia/compile/host_compiler.h"
 #include "nvidia/compile/unit_steps.h"
 #include "nvidia/steps.h"
 #include "support/argv.h"
@@ -68,7 +69,8 @@ void compileHostCode(const Session& session, const UnitSteps& steps, const HostJ
     steps.launch(compile);
   } else {
     setValue(compile.argv, "-o", steps.file("unit.o"));
-    steps.report(compile, runHostCompiler(steps.workspace(), compile, preprocessed));
+    const std::optional<HostJobs> jobs = askHostCompiler(steps.workspace(), compile);
+    steps.report(compile, runHostCompiler(steps.workspace(), compile, jobs, preprocessed));
     if (!session.dryRun) copyFile(steps.file("unit.o"), job.output);
   }
 }

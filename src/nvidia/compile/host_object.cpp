@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "core/elf.h"
+#include "nvidia/compile/host_compiler.h"
+#include "nvidia/container/fat_binary.h"
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -52,30 +54,32 @@ Outcome compileHostObject(const Workspace& workspace, Command step, const Comman
   step.argv.push_back(format("-fdebug-prefix-map={}/=./", workspace.scratch));
   const std::string embedded = valuesAfter(fatbinary.argv, "--embedded-fatbin=").at(0);
   const std::string fatBinary = readFile(valuesAfter(fatbinary.argv, "--create=").at(0));
+  expectWholeFatBinary(fatBinary);
   const std::string original = readFile(embedded);
   const std::optional<std::string> shell = withPlaceholder(original, fatBinary.size());
-  if (!shell || !isCacheableHostCompile(step))
-    return workspace.session.attempt(step, Output::Capture);
-
   const std::string output = valuesOf(step.argv, "-o").back();
   const std::string preprocessed = workspace.scratch + "/host.ii";
   const std::string hostObject = workspace.scratch + "/host.o";
+  Command around = step;
+  setValue(around.argv, "-o", hostObject);
+  std::optional<HostJobs> jobs = shell ? askHostCompiler(workspace, around) : std::nullopt;
+  if (!jobs) return runStep(workspace, step);
+
   writeFile(embedded, *shell);
   // cudafe++ keeps the bodies of device functions, under `#if 0`. Preprocessing drops them.
-  Command around = step;
-  replaceArgument(around.argv, "-c", {"-E"});
-  setValue(around.argv, "-o", preprocessed);
-  Outcome outcome = workspace.session.attempt(around, Output::Capture);
-  if (outcome.status != 0) return outcome;
-  around = step;
-  setValue(around.argv, "-o", hostObject);
-  outcome = runHostCompiler(workspace, around, preprocessed);
+  Command preprocess = step;
+  replaceArgument(preprocess.argv, "-c", {"-E"});
+  setValue(preprocess.argv, "-o", preprocessed);
+  Outcome outcome = runStep(workspace, preprocess);
+  // The compile repeats these, as of an include directory that is none.
+  jobs->argv.push_back(withoutScratch(workspace, outcome.output));
+  if (outcome.status == 0) outcome = runHostCompiler(workspace, around, jobs, preprocessed);
   if (outcome.status != 0) return outcome;
 
   std::string object = readFile(hostObject);
   if (!replacePlaceholder(object, fatBinary, output)) {
     writeFile(embedded, original);
-    return workspace.session.attempt(step, Output::Capture);
+    return runStep(workspace, step);
   }
   OutputFile file(output);
   writeFile(file.path(), object);

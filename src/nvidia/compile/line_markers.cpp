@@ -250,6 +250,7 @@ uint64_t StableLines::realLine(uint64_t number) const {
 
 std::string StableLines::restoreCode(std::string_view code) const {
   std::string restored;
+  LineMarker place;
   for (const llvm::StringRef line : llvm::split(code, '\n')) {
     std::optional<LineMarker> marker = parseMarker(line);
     if (!marker) {
@@ -260,6 +261,12 @@ std::string StableLines::restoreCode(std::string_view code) const {
     if (const auto file = realFiles_.find(marker->file.value_or("").str());
         file != realFiles_.end())
       marker->file = file->second;
+    // Within a declaration cudafe++ does not repeat the file, and GCC then quotes both lines of a
+    // range that crosses the marker.
+    if (marker->file == place.file && marker->flags == place.flags)
+      marker->file.reset();
+    else if (marker->file)
+      place = *marker;
     restored += spellMarker(*marker);
   }
   return restored;

@@ -89,10 +89,10 @@ void writeHostObject(const Session& session, const ObjectJob& job, const Strings
   if (job.compress) argv.emplace_back("-Xfatbin=-compress-all");
   append(argv, {"-x", "cu", job.relocatable ? "-dc" : "-c", job.unit.source, "-o", job.output});
   argv = nvccCommand("", argv);
-  // The output's name seeds the module id, and this one is temporary. The unit's id stands for it.
+  argv.erase(argv.begin());
   const Outcome outcome = runStockCompile(
       vendor(), session,
-      {nvccFlagTable().parse({argv.begin() + 1, argv.end()}), job.unit.source, job.unit.id});
+      {argv, nvccFlagTable().parse(argv), job.unit.source, job.output, argv, job.unit.id});
   const auto says = [&](const char* text) {
     return outcome.output.find(text) != std::string::npos;
   };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "nvidia/known_flags.h"
 #include "support/argv.h"
 #include "support/depfile.h"
 #include "support/error.h"
@@ -18,7 +19,11 @@ UnitSteps::UnitSteps(const Session& session, const Unit& unit, ToolFlags flags,
       flags_(std::move(flags)),
       task_(std::move(task)),
       scratch_(session.keepTemps),
-      pipeline_(pipelineFor(session.toolchain(), flags_.nvcc + arguments, scratch_.path(), task_)) {
+      pipeline_(pipelineFor(session.toolchain(), flags_.nvcc + arguments, scratch_.path(), task_)),
+      reuses_(!session.dryRun &&
+              firstUnknownNvccFlag(session.toolchain(),
+                                   withFlagsOfEnvironment(session.toolchain(), unit.flags))
+                  .empty()) {
   if (!session.launcher.empty() && !session.dryRun)
     shared_.emplace(session.keepTemps, directoryOf(output));
 }

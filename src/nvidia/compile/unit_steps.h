@@ -27,7 +27,7 @@ class UnitSteps {
             const std::string& output, std::string task);
 
   const Pipeline& pipeline() const { return pipeline_; }
-  Workspace workspace() const { return {session_, scratch_.path()}; }
+  Workspace workspace() const { return {session_, scratch_.path(), reuses_}; }
   std::string file(std::string_view name) const { return scratch_.file(name); }
   // For a launcher, which may run on another machine: beside the output.
   std::string sharedFile(std::string_view name) const;
@@ -62,6 +62,7 @@ class UnitSteps {
   TempDir scratch_;
   std::optional<TempDir> shared_;
   Pipeline pipeline_;
+  bool reuses_;
   Strings included_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/elf.h"
 #include "support/error.h"
 
 namespace fatlink::nvidia {
@@ -77,6 +78,16 @@ const Entry* Container::find(EntryKind kind) const {
 bool isFatBinary(std::string_view bytes) {
   return bytes.starts_with(
       std::string_view(reinterpret_cast<const char*>(&kContainerMagic), sizeof kContainerMagic));
+}
+
+std::vector<std::string_view> fatBinariesIn(std::string_view bytes, const std::string& name) {
+  if (isFatBinary(bytes)) return {bytes};
+  std::vector<std::string_view> found;
+  if (bytes.starts_with("\177ELF\2\1"))
+    for (const Section& section : readElf(name, {bytes, nullptr}, ElfDepth::Sections).sections)
+      if (section.name == ".nv_fatbin" || section.name == "__nv_relfatbin")
+        found.push_back(section.bytes);
+  return found;
 }
 
 std::vector<Container> readContainers(std::string_view bytes, const std::string& name) {

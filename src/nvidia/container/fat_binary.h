@@ -29,6 +29,9 @@ struct Container {
 
 bool isFatBinary(std::string_view bytes);
 
+// The bytes themselves, or the sections of a host ELF file that hold fat binaries.
+std::vector<std::string_view> fatBinariesIn(std::string_view bytes, const std::string& name);
+
 // Throws, naming `name`, unless the bytes are whole containers and padding.
 std::vector<Container> readContainers(std::string_view bytes, const std::string& name);
 

@@ -8,8 +8,7 @@ namespace fatlink::nvidia {
 
 RelocatableCode relocatableCodeIn(const HostObject& object) {
   RelocatableCode code{.needs = symbolsLike(object.undefined(), kRegisterFunction),
-                       .provides = symbolsLike(object.defined(), kRegisterFunction),
-                       .imagePullsMembers = true};
+                       .provides = symbolsLike(object.defined(), kRegisterFunction)};
   // CMake puts the device runtime on every link line, and nvlink adds it where it is used.
   if (object.name.find("libcudadevrt.a(") != std::string::npos) return code;
   for (const Section& section : object.sections)

@@ -1,0 +1,48 @@
+#include "amdgpu/compile/source_id.h"
+
+#include <llvm/Support/MD5.h>
+
+#include "amdgpu/link/bitcode.h"
+#include "core/elf.h"
+#include "support/argv.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace fatlink::amdgpu {
+namespace {
+
+constexpr std::string_view kFixedSuffix = "fa711c4fa711c4fa";
+
+Strings renamingFlags(std::string_view from, std::string_view to) {
+  return {"-mllvm", format("-fatlink-rename={},{}", from, to)};
+}
+
+}  // namespace
+
+// As ASTContext::getCUIDHash() spells it.
+SourceId::SourceId(const Strings& frontEnd) {
+  if (const Strings ids = valuesAfter(frontEnd, "-cuid="); !ids.empty() && !ids.back().empty())
+    suffix_ = format("{:x}", llvm::MD5Hash(ids.back()));
+}
+
+Strings SourceId::hidingFlags() const {
+  return suffix_.empty() ? Strings() : renamingFlags(suffix_, kFixedSuffix);
+}
+
+void SourceId::restore(const Session& session, const BackEnd& backEnd,
+                       const std::string& path) const {
+  if (suffix_.empty()) return;
+  std::string bytes = readFile(path);
+  if (!isBitcode(bytes)) {
+    if (!renameInElf(bytes, path, kFixedSuffix, suffix_))
+      fail("the code holds the source's id as data");
+    return writeFile(path, bytes);
+  }
+  writeFile(path + ".bc", bytes);
+  const Command command{backEnd.argv + Plugin{backEnd.plugin.path, PluginMode::Rename}.cc1Flags() +
+                        renamingFlags(kFixedSuffix, suffix_) +
+                        Strings{"-w", "-x", "ir", path + ".bc", "-o", path}};
+  if (session.attempt(command, Output::Capture).status != 0) fail("cannot give the bitcode its id");
+}
+
+}  // namespace fatlink::amdgpu

@@ -1,0 +1,114 @@
+// The two processes share a directory. It holds the links, the compiler's command, and for each
+// image either a copy of it or the reason why the real linker made it.
+#include "launcher/stand_in.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/store.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/installation.h"
+#include "support/interrupt.h"
+
+namespace fatlink {
+namespace {
+
+constexpr const char* kStandInDirectory = "FATLINK_STAND_IN";
+constexpr const char* kSearchPath = "COMPILER_PATH";  // Where GCC and clang look for their tools.
+
+// Whether the arguments were those of a device link.
+bool linkImage(const Invocation& call, const Strings& arguments, const std::string& image) {
+  const TempDir temp(/*keep=*/false);
+  std::optional<LinkJob> job = call.vendor->readDeviceLink(arguments, temp.path());
+  if (!job) return false;
+  job->flags.add(call.flags.only({Role::Toolchain}));
+  const std::string output = std::exchange(job->output, temp.file("image"));
+  call.vendor->link(launcherSession(*call.vendor, call.compiler, call.flags), *job);
+  copyFile(job->output, output);
+  copyFile(job->output, image);
+  return true;
+}
+
+std::string realLinker(const Invocation& call, const std::string& name) {
+  const Outcome answer = execute({Strings{call.compiler, "-print-prog-name=" + name} +
+                                  call.flags.only({Role::Toolchain}).argv()},
+                                 Output::Capture);
+  const Strings lines = split(answer.output, "\n");
+  if (answer.status != 0 || lines.empty()) fail("{} cannot find {}", call.compiler, name);
+  return lines.back();
+}
+
+}  // namespace
+
+LinkResult linkWithStandIn(const Invocation& call, const Strings& linkers, Output output) {
+  const TempDir temp(/*keep=*/false);
+  const std::string& scratch = temp.path();
+  if (scratch.find(':') != std::string::npos)
+    fail("the temporary directory has a colon in its path");
+  for (const std::string& name : linkers)
+    makeSymlink(executablePath(), format("{}/{}", scratch, name));
+  writeArgumentList(scratch + "/command",
+                    Strings{call.compiler} + call.flags.only({Role::Toolchain}).argv());
+  const std::string path =
+      join(Strings{scratch} + split(environmentVariable(kSearchPath), ":"), ":");
+  const Outcome outcome =
+      execute({Strings{call.compiler} + call.arguments,
+               {format("{}={}", kSearchPath, path), format("{}={}", kStandInDirectory, scratch)}},
+              output);
+  const int status = outcome.status;
+
+  std::string reason = "the link has no relocatable device code without an image";
+  Strings images;
+  for (const auto& entry : std::filesystem::directory_iterator(scratch)) {
+    if (entry.path().extension() == ".reason") reason = readFile(entry.path());
+    if (entry.path().extension() == ".image") images.push_back(entry.path());
+  }
+  if (images.empty()) return {status, "passed through, since " + reason, outcome.output};
+  if (status == 0 && refuseSecondCopies(call, images) != 0)
+    return {1, std::string(kLinkedDeviceCode), "", true};
+  return {status, std::string(kLinkedDeviceCode), outcome.output};
+}
+
+bool isStandIn(const std::string& program) {
+  const std::string directory = environmentVariable(kStandInDirectory);
+  std::error_code error;
+  return !directory.empty() && std::filesystem::equivalent(directoryOf(program), directory, error);
+}
+
+int standIn(const std::string& program, const Strings& arguments) {
+  const std::string directory = environmentVariable(kStandInDirectory);
+  Strings path = split(environmentVariable(kSearchPath), ":");
+  std::erase(path, directory);
+  unsetenv(kSearchPath);
+  if (!path.empty()) setenv(kSearchPath, join(path, ":").c_str(), /*replace=*/1);
+
+  const Invocation call = parseInvocation(readArgumentList(directory + "/command"));
+  const std::string result = format("{}/{}", directory, getpid());
+  // The messages of a link that fails are dropped, since the real linker has the last word.
+  const MemoryFile messages;
+  const int standardError = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+  dup2(messages.descriptor(), STDERR_FILENO);
+  bool isLinked = false;
+  std::string reason;
+  try {
+    isLinked = linkImage(call, arguments, result + ".image");
+  } catch (const Error& error) {
+    reason = error.what();
+  }
+  dup2(standardError, STDERR_FILENO);
+  stopIfInterrupted();
+  if (isLinked) {
+    std::fputs(messages.contents().c_str(), stderr);
+    return 0;
+  }
+  if (!reason.empty()) writeFile(result + ".reason", reason);
+  flushStore();
+  becomeProgram(Strings{realLinker(call, fileName(program))} + arguments);
+}
+
+}  // namespace fatlink

@@ -1,0 +1,22 @@
+// The host compiler's step of nvcc's pipeline.
+#pragma once
+
+#include "nvidia/compile/step_store.h"
+
+namespace fatlink::nvidia {
+
+// What the host compiler's driver says that it would run for a step.
+struct HostJobs {
+  Strings argv;  // Of all its jobs, without what cannot matter to preprocessed code.
+  bool isGcc = false;
+};
+
+// Nothing unless the arguments and the code decide the object, and the jobs write nothing else.
+std::optional<HostJobs> askHostCompiler(const Workspace& workspace, const Command& step);
+
+// Runs the step unless the store has its result. `preprocessed` is the file of all the code that it
+// compiles. Its output must be in the scratch directory.
+Outcome runHostCompiler(const Workspace& workspace, const Command& step,
+                        const std::optional<HostJobs>& jobs, const std::string& preprocessed);
+
+}  // namespace fatlink::nvidia

@@ -1,0 +1,72 @@
+#include "nvidia/compile/module_id.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+#include "nvidia/nvcc.h"
+#include "support/argv.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace fatlink::nvidia {
+namespace {
+
+constexpr std::string_view kIdMark = "_fatlinkid";
+
+// Without blank lines and line markers, so that a new comment keeps the id.
+std::string hashOfCode(std::string_view preprocessed) {
+  std::string code;
+  for (const llvm::StringRef line : llvm::split(preprocessed, '\n'))
+    if (!line.starts_with("# ")) code += line.trim();
+  return hashOfBytes(code);
+}
+
+}  // namespace
+
+// Before CUDA 12.9, cudafe++ takes no seed, and the id is written here.
+std::string prepareModuleId(Command& cudafe, const Toolchain& toolchain, const StockJob& job,
+                            std::string_view preprocessed) {
+  Strings& argv = cudafe.argv;
+  replaceArgument(argv, "--gen_module_id_file", {});
+  std::string file = valuesOf(argv, "--module_id_file_name").at(0);
+  if (!job.unitId.empty()) setValue(argv, "--orig_src_path_name", job.unitId);
+  const std::string seed =
+      !job.unitId.empty()
+          ? hashOf({job.unitId})
+          : hashOf(Strings{absolutePath("."), hashOfCode(preprocessed)} + job.identity);
+  if (!nvccHasFlag(toolchain, "--frandom-seed")) {
+    writeFile(file, format("_{:.8}_1_s_{:.16}", seed, seed.substr(8)));
+    return file;
+  }
+  argv.insert(argv.begin() + 1, "--gen_module_id_file");
+  if (!contains(argv, "--frandom-seed"))
+    argv.insert(argv.begin() + 1,
+                {"--frandom-seed", std::to_string(std::stoul(seed.substr(0, 8), nullptr, 16) / 2)});
+  return file;
+}
+
+IdPlaceholder::IdPlaceholder(std::string real) : real_(std::move(real)), placeholder_(kIdMark) {
+  placeholder_.resize(real_.size(), 'x');
+}
+
+std::string IdPlaceholder::restoreText(std::string_view text) const {
+  return replaceAll(text, placeholder_, real_);
+}
+
+// PTX spells a string as a list of numbers.
+bool IdPlaceholder::restoreSource(const std::string& path) const {
+  Strings numbers;
+  for (const char c : kIdMark) numbers.push_back(std::to_string(c));
+  const std::string text = restoreText(readFile(path));
+  writeFile(path, text);
+  return text.find(kIdMark) == std::string::npos &&
+         text.find(join(numbers, ", ")) == std::string::npos;
+}
+
+bool IdPlaceholder::restoreCubin(const std::string& path) const {
+  std::string cubin = readFile(path);
+  const bool isGone = renameInElf(cubin, path, placeholder_, real_);
+  writeFile(path, cubin);
+  return isGone;
+}
+
+}  // namespace fatlink::nvidia

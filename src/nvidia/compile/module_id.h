@@ -1,0 +1,37 @@
+// The module id keeps a source's static and anonymous names apart from every other source's.
+//
+// nvcc makes it of the source's real path and its first external symbol. If there is no such
+// symbol, it takes the time and its process id, so the id is new in every compile. fatlink keeps
+// nvcc's id, but puts a hash of the command and the code in the place of the time.
+//
+// cicc and ptxas work on a placeholder of the same length, so that other checkouts and build
+// directories share their results. cudafe++ and the host compiler get the real id, because they
+// keep it where no symbol table shows it.
+#pragma once
+
+#include "core/vendor.h"
+
+namespace fatlink::nvidia {
+
+// Makes the step of cudafe++ leave the id in its file, and returns that file's path. `preprocessed`
+// is the step's input.
+std::string prepareModuleId(Command& cudafe, const Toolchain& toolchain, const StockJob& job,
+                            std::string_view preprocessed);
+
+class IdPlaceholder {
+ public:
+  explicit IdPlaceholder(std::string real);
+
+  const std::string& text() const { return placeholder_; }
+
+  std::string restoreText(std::string_view text) const;
+  // These two change the file, and return false if it holds the placeholder in another form too.
+  bool restoreSource(const std::string& path) const;
+  bool restoreCubin(const std::string& path) const;
+
+ private:
+  std::string real_;
+  std::string placeholder_;
+};
+
+}  // namespace fatlink::nvidia

@@ -1,0 +1,98 @@
+#include "support/wrappers.h"
+
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/Errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <filesystem>
+
+#include "support/argv.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace fatlink {
+namespace {
+
+// These wait for the compiler, and then only return its status.
+bool isKnownWrapper(const std::string& program) {
+  const std::string name = fileName(program);
+  return name.starts_with("hipcc") || contains({"mpicxx", "mpic++", "mpiCC", "mpicc"}, name);
+}
+
+// A shell sets the four variables that are left out here, and drops any whose name it cannot spell.
+Strings changesBetween(const Strings& before, const Strings& after) {
+  Strings changes;
+  for (const std::string& entry : after)
+    if (!contains(before, entry)) changes.push_back(entry);
+  for (const std::string& entry : before)
+    if (const std::string name = entry.substr(0, entry.find('='));
+        valuesAfter(after, name + "=").empty())
+      changes.push_back(name);
+  std::erase_if(changes, [](const std::string& change) {
+    const std::string name = change.substr(0, change.find('='));
+    return contains({"_", "SHLVL", "PWD", "OLDPWD"}, name) ||
+           name.find_first_of(".-%") != std::string::npos;
+  });
+  std::ranges::sort(changes);
+  return changes;
+}
+
+void observe(const Command& command, int started, int driver, Answer& answer) {
+  const Strings argv = readArgumentList(format("/proc/{}/cmdline", driver));
+  const Strings environment = readArgumentList(format("/proc/{}/environ", driver));
+  std::error_code error;
+  const bool isHere = std::filesystem::equivalent(format("/proc/{}/cwd", driver), ".", error);
+  if (argv.empty() || environment.empty()) return;
+  answer.arguments = {argv.begin() + 1, argv.end()};
+  answer.environment = changesBetween(environmentOf(command), environment);
+  answer.isWhole = isHere && (driver == started || isKnownWrapper(command.argv.front()));
+}
+
+// Appends up to `most` bytes, and returns the process that sent them; nothing at the end.
+std::optional<int> receive(int socket, size_t most, std::string& text) {
+  std::array<char, 4096> bytes;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> control{};
+  iovec buffer{bytes.data(), std::min(most, bytes.size())};
+  msghdr message{.msg_iov = &buffer,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+  const ssize_t count = llvm::sys::RetryAfterSignal(-1, recvmsg, socket, &message, 0);
+  if (count <= 0) return std::nullopt;
+  text.append(bytes.data(), count);
+  ucred sender{};
+  if (const cmsghdr* header = CMSG_FIRSTHDR(&message))
+    std::memcpy(&sender, CMSG_DATA(header), sizeof sender);
+  return sender.pid;
+}
+
+}  // namespace
+
+Answer askDriver(const Command& command, std::string_view mark) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    fail("cannot create a socket: {}", llvm::sys::StrError());
+  const llvm::scope_exit closeOwnEnd([&] { close(ends[0]); });
+  const int one = 1;
+  setsockopt(ends[0], SOL_SOCKET, SO_PASSCRED, &one, sizeof one);
+  setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &one, sizeof one);  // The kernel's least.
+  Child child(command, ends[1]);
+
+  Answer answer;
+  std::optional<int> sender;
+  // Small reads leave the socket nearly full.
+  constexpr size_t kSmallRead = 16;
+  close(ends[1]);
+  do sender = receive(ends[0], kSmallRead, answer.output);
+  while (sender && answer.output.find(mark) == std::string::npos);
+  if (sender) observe(command, child.pid(), *sender, answer);
+  while (receive(ends[0], SIZE_MAX, answer.output)) continue;
+  answer.status = child.wait();
+  return answer;
+}
+
+}  // namespace fatlink
