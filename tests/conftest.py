@@ -1,11 +1,22 @@
 """Fixtures for every test; the code behind them is in support/."""
 
+import os
+import tempfile
 import zlib
 
 import pytest
 
 from support import toolchain
 from support.workspace import Workspace
+
+
+def pytest_configure(config):
+    """A run has a cache of its own, which its workers inherit, unless it is given one to keep."""
+    if hasattr(config, "workerinput"):
+        return
+    directory = tempfile.TemporaryDirectory(prefix="fatlink-tests-")
+    config.add_cleanup(directory.cleanup)
+    os.environ["FATLINK_CACHE_DIR"] = os.environ.get("FATLINK_TEST_CACHE_DIR", directory.name)
 
 
 @pytest.fixture

@@ -55,7 +55,7 @@ def showing(name, expression):
 THIRD = "__device__ unsigned third(unsigned x) { return x * 3; }" + showing("in_third", "third(10)")
 
 
-def library(steps, name, text, *inputs, compress=()):
+def library(steps, name, text, *inputs, compress=(), allowed=()):
     """Runs the five steps on one source, and returns the object that holds it all."""
     ws, compiler = steps.ws, steps.target[0]
     source = ["-O2", "-fPIC", *linking.BARE, ws.write(f"{name}.cu", linking.bare(text, "host.h"))]
@@ -63,7 +63,8 @@ def library(steps, name, text, *inputs, compress=()):
     ws.fatlink("host", *steps.target, *source, "-o", f"{name}.host.o")
     steps.link("--keep-registered", f"{name}.device.o", *inputs, output=f"{name}.elf")
     ws.fatlink("bundle", compiler, *compress, f"{name}.elf", "-o", f"{name}.fatbin")
-    ws.fatlink("embed", compiler, f"{name}.fatbin", f"{name}.host.o", *inputs, "-o", f"{name}.o")
+    embedded = [f"{name}.fatbin", f"{name}.host.o", *inputs, *allowed]
+    ws.fatlink("embed", compiler, *embedded, "-o", f"{name}.o")
     return f"{name}.o"
 
 
@@ -94,8 +95,9 @@ def test_two_libraries_use_one_stock_archive(ws, hipcxx, expect_output, form):
         steps.stock("idle.o", showing("idle", 0), *flags),
     )
     third = steps.archive("libthird.a", *members)
-    first = library(steps, "first", showing("first", "third(1)"), third)
-    second = library(steps, "second", showing("second", "third(2)"), third)
+    allowed = ["--allow-copies=idle_base", "--allow-copies=in_third_base"]
+    first = library(steps, "first", showing("first", "third(1)"), third, allowed=allowed)
+    second = library(steps, "second", showing("second", "third(2)"), third, allowed=allowed)
     expect_output({"first": 8, "second": 11, "in_third": 35}, first, second, third)
 
 

@@ -190,7 +190,10 @@ def test_pieces_share_one_of_each_variable_and_function_address(ws, hipcxx):
     ws.fatlink("compile", *steps.target, "-O2", *linking.BARE, "a.cu", "-o", "a.o")
     code = steps.link("a.o")
     for name in ("_ZL7counter", "_ZL5table", "_ZZL4hookjE5calls", "_ZL4hookj"):
-        assert len([symbol for symbol in code.symbols if symbol.name == name]) == 1
+        assert (
+            len([symbol for symbol in code.symbols if symbol.name.split(".static.")[0] == name])
+            == 1
+        )
     rules.check(code)
     assert code.kernel("compare").lds == 32
 
@@ -210,7 +213,7 @@ def test_static_symbols_of_two_sources_do_not_meet(steps):
         __global__ void NAME2(unsigned (**out)()) { *out = hook; }
     """
     code = steps.link(*(steps.compile(name, text.replace("NAME", name)) for name in "ab"))
-    names = [symbol.name for symbol in code.symbols]
+    names = [symbol.name.split(".static.")[0] for symbol in code.symbols]
     assert [names.count(name) for name in ("_ZL5table", "_ZL4hookv", "_ZZL4hookvE5calls")] == [
         2
     ] * 3

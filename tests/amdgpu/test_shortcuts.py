@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from amdgpu import linking
+from support.store import empty_store
 
 SHARED = """
     #include "device.h"
@@ -28,12 +29,17 @@ def write_sources(ws, header=SHARED):
 
 @pytest.fixture
 def build(ws, hipcxx):
-    """Compiles one source, and returns its object and what was printed."""
+    """Compiles one source, and returns its object and what was printed.
+
+    Without a work directory it starts from an empty cache."""
 
     def run(name, *flags, output=None, directory=ws.path):
+        env = None if "--work-dir=work" in flags else empty_store(ws, hipcxx)
         output = output or f"{name}.o"
         target = [f"--compiler={hipcxx}", "--arch=gfx942", "-v", "-O2", *linking.BARE]
-        result = ws.fatlink("compile", *target, *flags, directory / f"{name}.cu", "-o", output)
+        result = ws.fatlink(
+            "compile", *target, *flags, directory / f"{name}.cu", "-o", output, env=env
+        )
         return (ws / output).read_bytes(), result.stderr
 
     return run
@@ -78,4 +84,5 @@ def test_damaged_last_object_is_not_reused(ws, build):
     write_sources(ws)
     first, _ = build("a", "--work-dir=work")
     (ws / "a.o").write_bytes(first[:-8])
-    assert build("a", "--work-dir=work")[0] == first
+    write_sources(ws, SHARED + "__device__ inline void unused() {}")
+    assert build("a", "--work-dir=work")[0] == build("a", output="alone.o")[0]

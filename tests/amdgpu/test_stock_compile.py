@@ -106,18 +106,20 @@ FORCED_INLINING = """
 
 def test_forced_inlining_in_a_piece_has_stocks_order(ws, hipcxx):
     ws.write("a.cu", bare(FORCED_INLINING, "host.h"))
-    ws.run(*command(hipcxx, "--no-offload-new-driver"), "a.cu", "-o", "stock.o")
+    ws.run(*command(hipcxx), "a.cu", "-o", "stock.o")
     ws.fatlink(*command(hipcxx), "a.cu", "-o", "ours.o")
     assert kernels_of(ws, "ours") == kernels_of(ws, "stock")
 
 
-def test_new_driver_optimises_a_second_time_if_it_is_named(ws):
+def test_each_offload_driver_keeps_its_own_code(ws):
+    """The new one optimises twice."""
     hipcxx = toolchain.hipcxx(23)
     ws.write("a.cu", bare(FORCED_INLINING, "host.h"))
-    ws.run(*command(hipcxx), "a.cu", "-o", "stock.o")
-    ws.fatlink(*command(hipcxx, "--offload-new-driver"), "a.cu", "-o", "named.o")
-    ws.fatlink(*command(hipcxx), "a.cu", "-o", "plain.o")
-    assert kernels_of(ws, "named") == kernels_of(ws, "stock") != kernels_of(ws, "plain")
+    for name, flag in ("old", "--no-offload-new-driver"), ("new", "--offload-new-driver"):
+        ws.run(*command(hipcxx, flag), "a.cu", "-o", "stock.o")
+        ws.fatlink(*command(hipcxx, flag), "a.cu", "-o", f"{name}.o")
+        assert kernels_of(ws, name) == kernels_of(ws, "stock")
+    assert kernels_of(ws, "old") != kernels_of(ws, "new")
 
 
 def test_source_without_device_code_is_not_compiled_a_second_time(ws):

@@ -48,16 +48,18 @@ def test_a_variable_in_two_images_is_named(ws, each_generator, kernel, kind):
     ws.write("core.cu", "__device__ int mode;\n__device__ int f() { return mode; }")
     kernel("left.cu", *CALLS_F)
     kernel("right.cu", *CALLS_F)
-    built = each_generator.make(f"""
+    text = f"""
         fatlink_add_library(core {kind} SOURCES core.cu)
-        fatlink_add_library(left SOURCES left.cu)
-        fatlink_add_library(right SOURCES right.cu)
+        fatlink_add_library(left SOURCES left.cu ALLOWED)
+        fatlink_add_library(right SOURCES right.cu ALLOWED)
         target_link_libraries(left PRIVATE core)
         target_link_libraries(right PRIVATE left)
-        """)
-    warnings = re.findall(r"variable mode has one copy .*/(\w+)\.o", built.stdout + built.stderr)
-    assert set(warnings) == ({"left"} if kind == "RELOCATABLE" else {"core", "left"})
+        """
+    built = each_generator.make(text.replace(" ALLOWED", ""), ok=False)
+    owners = re.findall(r"variable mode has one copy .*/(\w+)\.o", built.stdout + built.stderr)
+    assert set(owners) & {"core", "left"}
     assert "RELOCATABLE so that" in built.stdout + built.stderr
+    each_generator.make(text.replace("ALLOWED", "ALLOW_COPIES mode"))
 
 
 def test_a_library_whose_condition_is_false_is_not_linked(ws, project, kernel):

@@ -9,7 +9,13 @@ from support import toolchain
 
 PAGES = sorted(
     path.relative_to(toolchain.ROOT)
-    for pattern in ("README.md", "docs/*.md", "examples/**/README.md", "kernels/README.md")
+    for pattern in (
+        "README.md",
+        "CHANGELOG.md",
+        "docs/*.md",
+        "examples/**/README.md",
+        "kernels/README.md",
+    )
     for path in toolchain.ROOT.glob(pattern)
 )
 OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")

@@ -46,6 +46,12 @@ def test_existing_build(ws):
     assert only_kernel(ws, "examples/launcher/build/drop")["name"] == "drop(float)"
 
 
+def test_verify(ws):
+    output = pages.follow(ws, "verify")
+    assert len(re.findall(r"^alike: ", output, re.M)) == 2
+    assert "verified 2 of 2 GPU commands: 2 alike, 0 different" in output
+
+
 @pytest.fixture(scope="module")
 def device_library(tmp_path_factory):
     ws = Workspace(tmp_path_factory.mktemp("library"))

@@ -33,16 +33,16 @@ def build(request, ws):
     return run
 
 
-def test_inline_variable_that_the_host_uses_cannot_be_in_two_images(ws, build):
-    for name, pointer in ("one", "fetch<int>"), ("two", "fetch<long>"), ("sets", "&outer::state"):
-        text = f"{SHARED} void {name}() {{ use((void*)fetch<int>); use((void*){pointer}); }}"
-        assert "warning" not in build(name, text)
-    link = ["g++", "-shared", "-o", "both.so"]
-    ws.run(*link, "one.o", "two.o")
-    for order in ("one.o", "sets.o"), ("sets.o", "one.o"):
-        error = ws.run(*link, *order, ok=False).stderr
-        assert "the device variable outer::state is in two images" in error
-        assert "RELOCATABLE" in error
+def test_inline_variable_cannot_be_in_two_images(ws, build):
+    def link(*options, ok):
+        for name, kind in ("one", "int"), ("two", "long"):
+            build(name, f"{SHARED} void {name}() {{ use((void*)fetch<{kind}>); }}", *options)
+        return ws.run("g++", "-shared", "-o", "both.so", "one.o", "two.o", ok=ok).stderr
+
+    error = link(ok=False)
+    assert "the device variable outer::state is in two images" in error
+    assert "RELOCATABLE" in error
+    link("--allow-copies=outer::*", ok=True)
 
 
 def test_variable_of_a_neighbouring_library_is_named(ws, build):
@@ -56,5 +56,26 @@ def test_variable_of_a_neighbouring_library_is_named(ws, build):
     embed = ["embed", build.target[0], "copy.fatbin", "-o", "copy.o"]
     assert not ws.fatlink(*embed, "--beside=alone.o").stderr
     for neighbour in "core.o", "libcore.a", "libcore.so":
-        said = ws.fatlink(*embed, f"--beside={neighbour}").stderr
+        (ws / "copy.o").unlink()
+        said = ws.fatlink_fails(*embed, f"--beside={neighbour}")
         assert all(word in said for word in ("variable mode ", neighbour, "RELOCATABLE")), said
+        assert not (ws / "copy.o").exists()
+        assert not ws.fatlink(*embed, f"--beside={neighbour}", "--allow-copies=mo*").stderr
+
+
+@pytest.mark.parametrize("storage", ["", "static"])
+def test_two_libraries_take_one_archives_variable(ws, build, storage):
+    """Neither library's build can see the other, so the program's link has to fail."""
+    build("core", f"{storage} __device__ int mode; __device__ int next() {{ return mode++; }}")
+    ws.fatlink("compile", *build.target, *build.flags, "core.cu", "-o", "core.device.o")
+    ws.run("ar", "rcs", "libcore.a", "core.device.o")
+
+    def link(*options, ok):
+        for name in "ab":
+            text = f"__device__ int next(); __global__ void {name}(int* o) {{ *o = next(); }}"
+            build(name, text, "libcore.a", *options)
+        return ws.run("g++", "-shared", "a.o", "b.o", "-o", "both.so", ok=ok).stderr
+
+    error = link(ok=False)
+    assert all(word in error for word in ("variable mode", "RELOCATABLE")), error
+    link("--allow-copies=mode", ok=True)

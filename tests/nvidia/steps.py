@@ -35,7 +35,9 @@ def link(ws, arch, *inputs, name="image"):
     return f"{name}.{arch}.elf"
 
 
-def library(ws, name, archs, sources, device_sources=(), flags=(), archives=(), compress=False):
+def library(
+    ws, name, archs, sources, device_sources=(), flags=(), archives=(), compress=False, copies=()
+):
     """Writes NAME.fatbin and NAME.o, and returns the name of the second."""
     images, hosts = [], []
     link_flags = [flag for flag in flags if not flag.startswith("--root")]
@@ -46,7 +48,8 @@ def library(ws, name, archs, sources, device_sources=(), flags=(), archives=(), 
         hosts.append(f"{Path(source).stem}.host.o")
         ws.fatlink("host", f"--arch={','.join(archs)}", *flags, source, "-o", hosts[-1])
     ws.fatlink("bundle", *images, *(["--compress"] if compress else []), "-o", f"{name}.fatbin")
-    ws.fatlink("embed", f"{name}.fatbin", *hosts, *archives, "-o", f"{name}.o")
+    allowed = [f"--allow-copies={pattern}" for pattern in copies]
+    ws.fatlink("embed", f"{name}.fatbin", *hosts, *archives, *allowed, "-o", f"{name}.o")
     return f"{name}.o"
 
 
@@ -59,7 +62,7 @@ def tools_run(log):
         "cudafe++": r"/cudafe\+\+",
         "host": " -c -x c",
     }
-    lines = [line for line in log.splitlines() if not line.startswith("#")]
+    lines = [line for line in log.splitlines() if not line.startswith("#") and "-###" not in line]
     names = (next((n for n, p in patterns.items() if re.search(p, line)), None) for line in lines)
     return [name for name in names if name]
 

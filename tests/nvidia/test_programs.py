@@ -128,7 +128,7 @@ def test_two_libraries_share_a_third_party_archive(ws, runs):
         "__device__ unsigned two = 2; __device__ unsigned twice(unsigned x) { return two * x; }"
     )
     archive = third_party(ws, ws.write("third.cu", source), "-arch=sm_90")
-    built = [user(ws, name, len(name), archives=[archive]) for name in ("first", "second")]
+    built = [user(ws, n, len(n), archives=[archive], copies=["two"]) for n in ("first", "second")]
     program = ws.link_program("sm_90", host_main(ws, "first", "second"), *built, archive)
     assert "two" in steps.symbols(ws, "first.sm_90.elf") & steps.symbols(ws, "second.sm_90.elf")
     if runs:

@@ -1,9 +1,9 @@
 """Compiles a source with and without the shortcuts, and says what came out."""
 
-import uuid
 from typing import NamedTuple
 
 from shortcuts import fragments
+from support.store import empty_store
 
 HALVES = ["compile", "host"]
 
@@ -27,23 +27,19 @@ class Library:
         self.ws.write("src/a.cu", '#include "h.h"\n')
         self.ws.write("src/b.cu", fragments.source_text("b", shared, own))
 
-    def compile(self, half, name, *options, compiler=None):
+    def compile(self, half, name, *options, env=None):
         output = self.ws / f"{name}.o"
         output.unlink(missing_ok=True)
         source = f"{self.directory}/{name}.cu"
-        options = [f"--compiler={compiler or self.compiler}", *self.flags, *options]
-        run = self.ws.fatlink(half, *options, source, "-o", output, ok=None)
+        options = [f"--compiler={self.compiler}", *self.flags, *options]
+        run = self.ws.fatlink(half, *options, source, "-o", output, ok=None, env=env)
         return Result(output.read_bytes() if run.returncode == 0 else None, run.stderr)
 
     def plain(self, half):
         return self.compile(half, "b", "--no-pch")
 
     def from_an_empty_store(self, half):
-        """A new wrapper is a new toolchain, for which the store has nothing but the plugin."""
-        wrapper = self.ws.write(str(uuid.uuid4()), f'#!/bin/sh\nexec "{self.compiler}" "$@"\n')
-        wrapper.chmod(0o755)
-        made, said = self.compile(half, "b", "--no-pch", compiler=wrapper)
-        return Result(made, said.replace(wrapper.name, self.compiler.name))
+        return self.compile(half, "b", "--no-pch", env=empty_store(self.ws, self.compiler))
 
     def with_shortcuts(self, half, *options):
         """The first source's claim lets the second have a precompiled header."""

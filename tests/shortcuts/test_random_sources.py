@@ -1,10 +1,6 @@
-"""Random headers and sources give the same bytes and diagnostics with and without each shortcut.
-
-FATLINK_TEST_SEED names the first seed.
-"""
+"""Random headers and sources give the same bytes and diagnostics with and without each shortcut."""
 
 import json
-import os
 import random
 
 import pytest
@@ -12,9 +8,8 @@ import pytest
 from shortcuts.comparison import HALVES, Library
 from shortcuts.fragments import ALL, NOISY, PLAIN, STATEFUL, header_text, numbered
 from support import toolchain
-from support.toolchain import THOROUGH
+from support.seeds import seeds
 
-FIRST_SEED = int(os.environ.get("FATLINK_TEST_SEED", "0"))
 FLAGS = [
     ["-O0", "-O1", "-O3"],
     ["-g0", "-g0", "-g0", "-gline-tables-only", "-g"],
@@ -22,11 +17,6 @@ FLAGS = [
     ["-Wno-unused", "-Wall", "-w", "-Werror"],
     ["-fvisibility=default", "-fvisibility=hidden"],
 ]
-
-
-def seeds(usual, thorough):
-    count = thorough if THOROUGH else usual
-    return range(FIRST_SEED, FIRST_SEED + count)
 
 
 def some(rng, table, most):

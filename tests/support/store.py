@@ -11,7 +11,7 @@ from support.workspace import Workspace
 
 @functools.cache
 def plugin_entries(compiler):
-    """The plugin in the usual cache, and the small entry that leads to it."""
+    """The plugin in the test run's cache, and the small entry that leads to it."""
     with tempfile.TemporaryDirectory() as directory:
         ws = Workspace(Path(directory))
         ws.write("empty.cu", "")

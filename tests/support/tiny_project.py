@@ -42,10 +42,10 @@ class TinyProject(CMakeProject):
         defaults = ["-DGPU_TARGETS=gfx942", f"-DCMAKE_FATLINK_FLAGS={shlex.join(TINY)}"]
         return super().configure("-DCMAKE_CXX_COMPILER_WORKS=1", *defaults, *args, **options)
 
-    def make(self, text, *args):
+    def make(self, text, *args, **options):
         """Describes, configures and builds."""
         self.describe(text).configure(*args)
-        return self.build()
+        return self.build(**options)
 
     def refusal(self, text, *args):
         """The error of a configure step that must fail, on one line."""

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from support.store import empty_store
 from support.toolchain import THOROUGH
 from trust.edits import EditedLibrary
 from trust.vendors import AMD, AMD_WITH_HEADERS, NVIDIA, kernel
@@ -48,12 +49,12 @@ def test_symlink_that_moves_during_a_step_is_noticed_by_the_next_build(ws):
     move = 'case "$*" in *a.cu*) [ -e moved ] || { touch moved; ln -sfn v2 current; } ;; esac'
     ws.write("cxx", f'#!/bin/sh\n"{AMD.compiler()}" "$@" || exit\n{move}\n').chmod(0o755)
 
-    def build(directory):
+    def build(directory, env=None):
         inputs = ["--compiler=./cxx", "-Icurrent", "--device-source=a.cu"]
-        ws.fatlink(*AMD.step("build"), *inputs, f"--build-dir={directory}", "-o", "a.o")
+        ws.fatlink(*AMD.step("build"), *inputs, f"--build-dir={directory}", "-o", "a.o", env=env)
         return (ws / "a.o").read_bytes()
 
-    assert build("kept") != build("kept") == build("clean")
+    assert build("kept") != build("kept") == build("clean", empty_store(ws, AMD.compiler()))
 
 
 def test_line_information_follows_a_source_that_was_only_touched(ws):
@@ -61,10 +62,11 @@ def test_line_information_follows_a_source_that_was_only_touched(ws):
     NVIDIA.compiler()
     source = ws.write("a.cu", kernel("a", "*out = 1;"))
 
-    def compile_source(output, *options):
-        ws.fatlink(*NVIDIA.step("compile"), "-lineinfo", *options, "a.cu", "-o", output)
+    def compile_source(output, *options, env=None):
+        ws.fatlink(*NVIDIA.step("compile"), "-lineinfo", *options, "a.cu", "-o", output, env=env)
         return (ws / output).read_bytes()
 
     compile_source("kept.o", "--work-dir=work")
     os.utime(source, (1e9, 1e9))
-    assert compile_source("kept.o", "--work-dir=work") == compile_source("clean.o")
+    clean = compile_source("clean.o", env=empty_store(ws))
+    assert compile_source("kept.o", "--work-dir=work") == clean

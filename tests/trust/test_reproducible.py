@@ -5,6 +5,7 @@ import os
 import pytest
 
 from support.cmake import CMakeProject
+from support.store import empty_store
 from support.toolchain import THOROUGH
 from support.workspace import Workspace
 from trust.vendors import AMD, AMD_WITH_HEADERS, NVIDIA, kernel, write_project
@@ -46,9 +47,11 @@ def write_sources(ws, preamble):
 
 
 def compile_source(ws, name, *options):
-    """Returns the object, and the commands that ran."""
+    """Returns the object and the commands that ran. Without a work directory the cache is empty."""
+    named = [each.partition("=")[2] for each in options if each.startswith("--compiler=")]
+    env = None if "--work-dir=work" in options else empty_store(ws, *(named or [AMD.compiler()]))
     command = [*AMD.step("compile"), "-v", *options, f"src/{name}.cu", "-o", f"{name}.o"]
-    commands = ws.fatlink(*command).stderr
+    commands = ws.fatlink(*command, env=env).stderr
     return (ws / f"{name}.o").read_bytes(), commands
 
 
@@ -122,6 +125,8 @@ def write_library(ws):
 
 
 def build(ws, vendor, *options, env=None):
+    """Each build has a cache of its own, or the second would only repeat the first."""
+    env = {**empty_store(ws, *[vendor.compiler()] * (vendor.name == "amd")), **(env or {})}
     ws.fatlink(*vendor.step("build"), *options, "-o", "lib.o", env=env)
     return (ws / "lib.o").read_bytes()
 
@@ -159,13 +164,15 @@ def test_checkout_may_move(ws, vendor):
     assert build_checkout("one") == build_checkout("another")
 
 
-def test_cmake_build_directory_and_generator_change_nothing(ws, amd):
+def test_cmake_build_directory_and_generator_change_nothing(ws, amd, monkeypatch):
     write_library(ws)
     write_project(
         ws, "ARCHS gfx942 SOURCES host.cu MANIFEST list.txt BATCH_SIZE 2", directory="src"
     )
 
     def build_in(directory, generator, jobs):
+        cache = empty_store(ws, amd.compiler())["FATLINK_CACHE_DIR"]
+        monkeypatch.setenv("FATLINK_CACHE_DIR", str(cache))
         project = CMakeProject(ws, "src", directory, generator)
         project.configure("-DCMAKE_BUILD_TYPE=Release")
         project.build(jobs=jobs)
