@@ -9,7 +9,6 @@ import pytest
 from amdgpu import linking
 from amdgpu.linking import bare
 from amdgpu.oracle import disassembly
-from amdgpu.test_pieces import IDENTITIES
 from support import toolchain
 from support.code_object import unbundle
 from support.store import empty_store, statistics
@@ -242,13 +241,27 @@ def test_failure_is_the_compilers_and_leaves_no_object(ws, fault):
     assert sorted(path.name for path in ws.path.iterdir()) == ["a.cu"]
 
 
+# No call goes through a pointer, so the module is cut into pieces.
+SHARED_STATE = """
+    constexpr const char* names = "crimson\\0emerald";
+    static __device__ unsigned counter;
+    __device__ const char* cursor;
+    static NOINLINE __device__ unsigned scaled(unsigned x) { KEEP(x); return 3 * x; }
+    __global__ void seek(unsigned* out) { cursor = names + 8, *out = scaled(1); }
+    __global__ void tell(unsigned* out) { *out = scaled(cursor - names); }
+    __global__ void add(unsigned* out) { *out = counter += 5; }
+    __global__ void read(unsigned* out) { *out = counter; }
+    int main() { show(seek), show(tell), show(add), show(read); }
+"""
+
+
 @linking.needs_any_gpu
 def test_program_runs(ws, hipcxx):
     arch = linking.arch_to_run("gfx942")
-    ws.write("a.cu", bare(IDENTITIES, "host.h"))
+    ws.write("a.cu", bare(SHARED_STATE, "host.h"))
     ws.fatlink(*command(hipcxx, f"--offload-arch={arch}"), "a.cu", "-o", "a.o")
     output = ws.run_on_gpu(arch, ws.link_program(arch, "a.o")).stdout
-    assert output.split() == ["1", "4203", "5", "5"]
+    assert output.split() == ["3", "24", "5", "5"]
 
 
 @pytest.mark.parametrize("driver", ["--no-offload-new-driver", "--offload-new-driver"])
