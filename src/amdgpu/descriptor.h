@@ -12,6 +12,10 @@ namespace fatlink::amdgpu {
 
 constexpr std::string_view kDescriptorSuffix = ".kd";
 
+inline std::string kernelOfDescriptor(std::string_view symbol) {
+  return std::string(symbol.substr(0, symbol.rfind(kDescriptorSuffix)));
+}
+
 bool isDescriptor(const Symbol& symbol);
 
 // Each is one more than the highest register named.

@@ -159,9 +159,7 @@ std::set<std::string> addResources(const Object& object, const std::string& arch
   std::set<std::string> kernels;
   Metadata metadata;
   for (MetadataMap entry : metadata.read(object)) {
-    const std::string_view descriptor = textIn(entry, ".symbol");
-    const Subject kernel{arch, Subject::Kernel,
-                         std::string(descriptor.substr(0, descriptor.rfind(kDescriptorSuffix)))};
+    const Subject kernel{arch, Subject::Kernel, kernelOfDescriptor(textIn(entry, ".symbol"))};
     kernels.insert(kernel.symbol);
     facts.addExport(kernel);
     for (const auto& [key, value] : entry) {
@@ -195,9 +193,8 @@ void addImageFacts(std::string_view bytes, const std::string& name, Facts& facts
   };
   for (const Symbol& symbol : object.symbols) {
     if (isDescriptor(symbol))
-      facts.addDigest({arch, Subject::Kernel,
-                       std::string(symbol.name.substr(0, symbol.name.rfind(kDescriptorSuffix)))},
-                      "descriptor", Descriptor(object, symbol).bytes());
+      facts.addDigest({arch, Subject::Kernel, kernelOfDescriptor(symbol.name)}, "descriptor",
+                      Descriptor(object, symbol).bytes());
     else if (symbol.isExported() && kindOf(symbol) == Subject::Variable)
       facts.addExport({arch, Subject::Variable, std::string(symbol.name)});
   }

@@ -71,7 +71,7 @@ std::vector<Kernel> kernelsOf(const Object& object, const Launch& launch) {
   for (const MetadataMap& entry : metadata.read(object)) {
     // The entry's .name may lack the suffix that the symbols of a static kernel have.
     const std::string_view descriptor = textIn(entry, ".symbol");
-    const std::string symbol(descriptor.substr(0, descriptor.rfind(kDescriptorSuffix)));
+    const std::string symbol = kernelOfDescriptor(descriptor);
     Kernel kernel{.symbol = symbol,
                   .name = readableName(symbol),
                   .usage = {.registers = numberIn(entry, ".vgpr_count"),

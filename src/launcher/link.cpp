@@ -38,12 +38,11 @@ Strings linkDeviceCode(const DeviceInputs& inputs, const TakenCode& taken,
 // For a compiler that does no device link, such as g++.
 LinkResult linkWithHostCompiler(const Invocation& call, const Strings& linker,
                                 const std::string& scratch) {
-  constexpr const char* kNone = "the link has no relocatable device code without an image";
   const std::vector<LinkedFile> named = filesOnLinkLine(linker);
-  if (deviceInputsAmong(named).vendor == nullptr) fail(kNone);
+  if (deviceInputsAmong(named).vendor == nullptr) fail("{}", kNothingToLink);
   const std::vector<LinkedFile> files = traceLink(call.compiler, call.arguments, named, scratch);
   const DeviceInputs inputs = deviceInputsAmong(files);
-  if (inputs.vendor == nullptr) fail(kNone);
+  if (inputs.vendor == nullptr) fail("{}", kNothingToLink);
 
   const auto link = [&](const Strings& objects) {
     // The objects come before the archives that they refer to.

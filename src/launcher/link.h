@@ -8,6 +8,8 @@
 namespace fatlink {
 
 constexpr std::string_view kLinkedDeviceCode = "linked the device code";
+constexpr std::string_view kNothingToLink =
+    "the link has no relocatable device code without an image";
 
 struct LinkResult {
   int status = 0;

@@ -62,7 +62,7 @@ LinkResult linkWithStandIn(const Invocation& call, const Strings& linkers, Outpu
               output);
   const int status = outcome.status;
 
-  std::string reason = "the link has no relocatable device code without an image";
+  std::string reason(kNothingToLink);
   Strings images;
   for (const auto& entry : std::filesystem::directory_iterator(scratch)) {
     if (entry.path().extension() == ".reason") reason = readFile(entry.path());

@@ -3,9 +3,6 @@
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/Support/MathExtras.h>
 
-#include <array>
-#include <map>
-
 #include "support/files.h"
 
 namespace fatlink {
@@ -75,15 +72,6 @@ void writeElfObject(const std::string& path, const ElfObject& object) {
   std::string names(1, '\0');
   const std::vector<elf::Elf64_Sym> symbols = symbolTable(object, names);
   std::vector<ElfSection> sections = object.sections;
-  // The gABI wants a group before its members. The `ld -r` that reads this puts it there.
-  std::map<size_t, std::array<uint32_t, 2>> groups;  // By symbol.
-  for (size_t i = 0; i < object.symbols.size(); ++i) {
-    if (!object.symbols[i].comdat) continue;
-    const size_t member = object.symbols[i].section;
-    groups[i] = {elf::GRP_COMDAT, static_cast<uint32_t>(member + 1)};
-    sections[member].flags |= elf::SHF_GROUP;
-    sections.push_back({".group", elf::SHT_GROUP, 0, 4, rawBytes(groups[i].data(), 2)});
-  }
   sections.push_back({".symtab", elf::SHT_SYMTAB, 0, 8, rawBytes(symbols.data(), symbols.size())});
   sections.push_back({".strtab", elf::SHT_STRTAB});
 
@@ -95,14 +83,6 @@ void writeElfObject(const std::string& path, const ElfObject& object) {
   symbolHeader.sh_link = headers.size() - 1;
   symbolHeader.sh_info = 1;
   symbolHeader.sh_entsize = sizeof(elf::Elf64_Sym);
-
-  size_t groupIndex = object.sections.size();
-  for (const auto& [symbol, words] : groups) {
-    elf::Elf64_Shdr& group = headers[++groupIndex];
-    group.sh_link = headers.size() - 2;
-    group.sh_info = symbol + 1;
-    group.sh_entsize = sizeof(uint32_t);
-  }
 
   const elf::Elf64_Ehdr header = fileHeader(object, headers.size());
   std::vector<std::string_view> pieces{rawBytes(&header, 1),

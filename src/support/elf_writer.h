@@ -21,7 +21,6 @@ struct ElfSymbol {
   std::string name;
   size_t section = 0;  // Index into ElfObject::sections.
   bool weak = false;
-  bool comdat = false;  // Its section is a COMDAT group of its name.
 };
 
 struct ElfObject {

@@ -15,7 +15,7 @@ struct Difference {
 
 std::vector<Difference> differencesBetween(const Facts& first, const Facts& second);
 
-// A line such as "gfx942: kernel k(int*) differs in its instructions". `first` and `second`
+// A line such as "gfx942: kernel k(int*) differs: instructions". `first` and `second`
 // complete "is only in".
 std::string describeDifference(const Difference& difference, std::string_view first,
                                std::string_view second);

@@ -6,7 +6,7 @@
 namespace fatlink {
 
 enum class Scope : uint8_t {
-  DeviceCode,  // Kernels and device functions.
+  DeviceCode,  // Kernels, device functions and device data.
   Program,     // Which kernels and device variables there are, and which of them are registered.
   Everything,
 };

@@ -1,11 +1,10 @@
 #include "amdgpu/compile/link_time.h"
 
-#include <chrono>
-
 #include "amdgpu/compile/clang.h"
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/stopwatch.h"
 
 namespace fatlink::amdgpu {
 
@@ -28,10 +27,10 @@ std::string generateWithLld(const Session& session, const BackEnd& backEnd, Stri
   }
   setValue(lld, "-o", path + ".image");
   lld.push_back("--lto-obj-path=" + path + ".native");
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   const Outcome outcome = session.attempt({lld}, Output::Capture);
   if (outcome.status != 0) fail("{} failed", fileName(lld.front()));
-  const uint64_t took = (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(1);
+  const uint64_t took = stopwatch.milliseconds();
   copyFile(path + ".native", path);
   if (module.isRepeatable && outcome.output.empty()) putCode(key, {readFile(path), "", took}, 0);
   return outcome.output;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <set>
 #include <thread>
 
@@ -12,6 +11,7 @@
 #include "core/job_slots.h"
 #include "support/argv.h"
 #include "support/json.h"
+#include "support/stopwatch.h"
 
 namespace fatlink::amdgpu {
 namespace {
@@ -24,16 +24,6 @@ struct Piece {
   uint64_t instructions = 0;
   uint64_t kernels = 0;
   StoredCode code;
-};
-
-class Stopwatch {
- public:
-  uint64_t milliseconds() const {
-    return (std::chrono::steady_clock::now() - start_) / std::chrono::milliseconds(1);
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 std::string warningsIn(const std::string& log) { return isFile(log) ? readFile(log) : ""; }

@@ -72,7 +72,7 @@ Outcome compileHostObject(const Workspace& workspace, Command step, const Comman
   setValue(preprocess.argv, "-o", preprocessed);
   Outcome outcome = runStep(workspace, preprocess);
   // The compile repeats these, as of an include directory that is none.
-  jobs->argv.push_back(withoutScratch(workspace, outcome.output));
+  jobs->argv.push_back(outcome.output);
   if (outcome.status == 0) outcome = runHostCompiler(workspace, around, jobs, preprocessed);
   if (outcome.status != 0) return outcome;
 

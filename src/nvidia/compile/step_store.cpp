@@ -5,7 +5,6 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <filesystem>
 #include <list>
@@ -13,6 +12,7 @@
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/stopwatch.h"
 
 namespace fatlink::nvidia {
 namespace {
@@ -139,11 +139,11 @@ std::optional<Outcome> replay(const Workspace& workspace, const Command& step, c
 
 Outcome runAndRecord(const std::function<Outcome()>& run, const Strings& outputs,
                      const std::function<ActionKey(const Outcome&)>& keyFor) {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   Outcome outcome = run();
   if (outcome.status != 0 || !std::ranges::all_of(outputs, isFile)) return outcome;
-  const auto took = (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(1);
-  Strings entry{outcome.output, std::to_string(took), digestOfQuoted(outcome.output)};
+  Strings entry{outcome.output, std::to_string(stopwatch.milliseconds()),
+                digestOfQuoted(outcome.output)};
   for (const std::string& output : outputs) entry.push_back(packFile(output));
   store().put(keyFor(outcome), entry);
   return outcome;
