@@ -57,7 +57,8 @@ def test_a_variable_in_two_images_is_named(ws, each_generator, kernel, kind):
         """
     built = each_generator.make(text.replace(" ALLOWED", ""), ok=False)
     owners = re.findall(r"variable mode has one copy .*/(\w+)\.o", built.stdout + built.stderr)
-    assert set(owners) & {"core", "left"}
+    # The build stops at the first library that has a second copy.
+    assert set(owners) == ({"left"} if kind == "RELOCATABLE" else {"core"})
     assert "RELOCATABLE so that" in built.stdout + built.stderr
     each_generator.make(text.replace("ALLOWED", "ALLOW_COPIES mode"))
 
