@@ -1,7 +1,7 @@
 #include "budget_options.h"
 #include "commands.h"
-#include "core/host_object.h"
 #include "core/split_variables.h"
+#include "elf/host_object.h"
 #include "step.h"
 #include "support/archive.h"
 #include "support/error.h"

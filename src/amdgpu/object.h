@@ -2,7 +2,7 @@
 #pragma once
 
 #include "amdgpu/summary.h"
-#include "core/elf.h"
+#include "elf/reader.h"
 
 namespace fatlink::amdgpu {
 

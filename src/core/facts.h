@@ -12,7 +12,7 @@
 #include <optional>
 #include <set>
 
-#include "core/elf.h"
+#include "elf/reader.h"
 #include "support/text.h"
 
 namespace fatlink {

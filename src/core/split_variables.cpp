@@ -7,8 +7,8 @@
 #include <map>
 
 #include "core/image.h"
+#include "elf/writer.h"
 #include "support/archive.h"
-#include "support/elf_writer.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -87,7 +87,7 @@ ElfObject guardObject(const Variables& variables, const std::string& hashes, uin
     std::string name = format("fatlink: the device variable {} is in two images; {} [{:.8}]",
                               variable.name, kWayOut, hashOf({symbol}));
     std::erase(name, '@');  // A linker would read it as a symbol's version.
-    object.symbols.push_back({name, object.sections.size() - 1});
+    object.define(name, object.sections.size());
   }
   return object;
 }

@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/host_object.h"
 #include "core/session.h"
+#include "elf/host_object.h"
 
 namespace fatlink {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/host_object.h"
+#include "elf/host_object.h"
 #include "support/expected.h"
 
 namespace fatlink::nvidia {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/elf.h"
+#include "elf/reader.h"
 
 namespace fatlink::nvidia {
 

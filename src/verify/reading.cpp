@@ -3,8 +3,8 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
 
-#include "core/host_object.h"
 #include "core/vendor.h"
+#include "elf/host_object.h"
 #include "support/archive.h"
 #include "support/files.h"
 

@@ -12,9 +12,9 @@
 
 #include <cstring>
 #include <map>
-#include <span>
 
 #include "amdgpu/metadata.h"
+#include "elf/writer.h"
 #include "support/json.h"
 
 namespace fatlink::amdgpu {
@@ -30,32 +30,13 @@ T entryAt(std::string_view table, size_t index) {
   return entry;
 }
 
-template <class T>
-void appendEntry(std::string& table, const T& entry) {
-  table.append(reinterpret_cast<const char*>(&entry), sizeof entry);
-}
-
 std::string textOf(json::Object record) {
   return llvm::formatv("{0}\n", json::Value(std::move(record))).str();
 }
 
-struct MergedSection {
-  std::string name;
-  elf::Elf64_Shdr header{};
-  std::string bytes;
-  std::string group;
-  std::vector<Relocation> relocations;
-};
-
-struct MergedSymbol {
-  std::string name;
-  elf::Elf64_Sym entry{};
-  uint32_t section = 0;
-};
-
 struct Merged {
-  std::vector<MergedSection> sections{1};
-  std::vector<MergedSymbol> symbols{1};
+  std::vector<ElfSection> sections{1};
+  std::vector<ElfSymbol> symbols{1};
   llvm::StringMap<uint32_t> sectionsByIdentity;
   llvm::StringMap<uint32_t> globals;
   std::map<std::tuple<uint32_t, uint64_t, std::string_view>, uint32_t> locals;
@@ -194,10 +175,11 @@ class PieceReader {
                            ? next
                            : merged_.sectionsByIdentity.try_emplace(identity, next).first->second;
     if (sections_[index] == next)
-      merged_.sections.push_back({std::string(section.name), header, std::string(section.bytes),
+      merged_.sections.push_back({std::string(section.name), section.type, section.flags, 0,
+                                  section.bytes, section.size, header.sh_entsize,
                                   std::string(section.group)});
     // The optimiser may have raised the alignment of its own copy.
-    uint64_t& alignment = merged_.sections[sections_[index]].header.sh_addralign;
+    uint64_t& alignment = merged_.sections[sections_[index]].alignment;
     alignment = std::max<uint64_t>(alignment, header.sh_addralign);
     return sections_[index] == next;
   }
@@ -222,8 +204,8 @@ class PieceReader {
 
   uint32_t addGlobal(uint32_t index) {
     const Symbol& symbol = object_.symbols[index];
-    const MergedSymbol mention{nameOf(symbol.name), entryAt<elf::Elf64_Sym>(symbolTable_, index),
-                               sections_[symbol.section]};
+    const ElfSymbol mention{nameOf(symbol.name), entryAt<elf::Elf64_Sym>(symbolTable_, index),
+                            sections_[symbol.section]};
     const auto [entry, isNew] = merged_.globals.try_emplace(mention.name, merged_.symbols.size());
     if (isNew)
       merged_.symbols.push_back(mention);
@@ -245,139 +227,41 @@ class PieceReader {
   std::vector<uint32_t> symbols_;
 };
 
-void addSummaryAndMetadata(Merged& merged, const std::set<std::string>& promoted) {
+std::string summaryOf(Merged& merged, const std::set<std::string>& promoted) {
   std::string summary = join({merged.records.begin(), merged.records.end()}, "");
   for (json::Object& record : merged.lds) {
     if (promoted.contains(record.getString("name")->str())) record["linkage"] = "local";
     summary += textOf(std::move(record));
   }
-  merged.sections.push_back(
-      {plugin::kSummarySection,
-       {.sh_type = elf::SHT_PROGBITS, .sh_flags = elf::SHF_EXCLUDE, .sh_addralign = 1},
-       summary});
-  merged.sections.push_back(
-      {".note",
-       {.sh_type = elf::SHT_NOTE, .sh_flags = elf::SHF_ALLOC, .sh_addralign = 4},
-       merged.metadata.encode(merged.kernels)});
-}
-
-uint32_t addName(std::string& table, std::string_view name) {
-  table.append(name).push_back('\0');
-  return table.size() - name.size() - 1;
-}
-
-// Appends the symbol table, the relocations, the groups and, last, the names of the symbols.
-void addTables(Merged& merged, const std::set<std::string>& promoted) {
-  for (const MergedSection& section : merged.sections)
-    if (!section.group.empty() &&
-        merged.globals.try_emplace(section.group, merged.symbols.size()).second)
-      merged.symbols.push_back({section.group, {.st_shndx = elf::SHN_ABS}});
-  for (MergedSymbol& symbol : merged.symbols) {
-    if (symbol.section == 0 || !promoted.contains(symbol.name)) continue;
-    symbol.entry.setBinding(elf::STB_LOCAL);
-    symbol.entry.st_other = elf::STV_DEFAULT;
-  }
-
-  const uint32_t symbolTable = merged.sections.size();
-  MergedSection symbols{
-      ".symtab",
-      {.sh_type = elf::SHT_SYMTAB, .sh_addralign = 8, .sh_entsize = sizeof(elf::Elf64_Sym)}};
-  MergedSection wideIndices{".symtab_shndx",
-                            {.sh_type = elf::SHT_SYMTAB_SHNDX,
-                             .sh_link = symbolTable,
-                             .sh_addralign = 4,
-                             .sh_entsize = 4}};
-  MergedSection names{".strtab", {.sh_type = elf::SHT_STRTAB, .sh_addralign = 1}};
-  std::vector<uint32_t> places(merged.symbols.size());
-  uint32_t count = 0;
-  for (const bool local : {true, false}) {
-    symbols.header.sh_info = count;
-    for (size_t index = 0; index < merged.symbols.size(); ++index) {
-      auto& [name, entry, section] = merged.symbols[index];
-      if ((entry.getBinding() == elf::STB_LOCAL) != local) continue;
-      places[index] = count++;
-      entry.st_name = addName(names.bytes, name);
-      const bool wide = section >= elf::SHN_LORESERVE;
-      if (section != 0) entry.st_shndx = wide ? uint32_t{elf::SHN_XINDEX} : section;
-      appendEntry(symbols.bytes, entry);
-      appendEntry(wideIndices.bytes, wide ? section : 0);
-    }
-  }
-  merged.sections.push_back(std::move(symbols));
-  if (symbolTable >= elf::SHN_LORESERVE) merged.sections.push_back(std::move(wideIndices));
-
-  std::map<std::string, std::string> groups;
-  for (uint32_t index = 1; index < symbolTable; ++index) {
-    const MergedSection& section = merged.sections[index];
-    std::string* members = section.group.empty() ? nullptr : &groups[section.group];
-    if (members != nullptr) appendEntry(*members, index);
-    if (section.relocations.empty()) continue;
-    MergedSection table{
-        ".rela" + section.name,
-        {.sh_type = elf::SHT_RELA,
-         .sh_flags = elf::SHF_INFO_LINK | (section.header.sh_flags & elf::SHF_GROUP),
-         .sh_link = symbolTable,
-         .sh_info = index,
-         .sh_addralign = 8,
-         .sh_entsize = sizeof(elf::Elf64_Rela)}};
-    for (const Relocation& relocation : section.relocations) {
-      elf::Elf64_Rela entry{.r_offset = relocation.offset, .r_addend = relocation.addend};
-      entry.setSymbolAndType(places[relocation.symbol], relocation.type);
-      appendEntry(table.bytes, entry);
-    }
-    if (members != nullptr) appendEntry(*members, static_cast<uint32_t>(merged.sections.size()));
-    merged.sections.push_back(std::move(table));
-  }
-  for (const auto& [name, members] : groups) {
-    merged.sections.push_back({".group",
-                               {.sh_type = elf::SHT_GROUP,
-                                .sh_link = symbolTable,
-                                .sh_info = places[merged.globals[name]],
-                                .sh_addralign = 4,
-                                .sh_entsize = 4}});
-    appendEntry(merged.sections.back().bytes, uint32_t{elf::GRP_COMDAT});
-    merged.sections.back().bytes += members;
-  }
-  merged.sections[symbolTable].header.sh_link = merged.sections.size();
-  merged.sections.push_back(std::move(names));
-}
-
-// The gABI keeps a count or an index that does not fit 16 bits in the first section header.
-std::string bytesOf(std::vector<MergedSection>& sections, elf::Elf64_Ehdr file) {
-  const uint32_t last = sections.size() - 1;
-  for (MergedSection& section : std::span(sections).subspan(1))
-    section.header.sh_name = addName(sections[last].bytes, section.name);
-  const bool wide = sections.size() >= elf::SHN_LORESERVE;
-  file.e_shnum = wide ? 0 : sections.size();
-  file.e_shstrndx = wide ? uint32_t{elf::SHN_XINDEX} : last;
-  if (wide) sections.front().header = {.sh_size = sections.size(), .sh_link = last};
-
-  std::string bytes(sizeof file, '\0');
-  for (MergedSection& section : std::span(sections).subspan(1)) {
-    bytes.resize(llvm::alignTo(bytes.size(), 8));
-    section.header.sh_offset = bytes.size();
-    if (section.header.sh_type != elf::SHT_NOBITS) section.header.sh_size = section.bytes.size();
-    bytes += section.bytes;
-  }
-  bytes.resize(llvm::alignTo(bytes.size(), 8));
-  file.e_shoff = bytes.size();
-  for (const MergedSection& section : sections) appendEntry(bytes, section.header);
-  std::memcpy(bytes.data(), &file, sizeof file);
-  return bytes;
+  return summary;
 }
 
 }  // namespace
 
-std::string mergeObjects(const std::vector<Object>& objects,
-                         const std::set<std::string>& promoted) {
+void mergeObjects(const std::vector<Object>& objects, const std::set<std::string>& promoted,
+                  const std::string& output) {
   Merged merged;
   for (const Object& object : objects)
     for (const Symbol& symbol : object.symbols)
       if (!symbol.isLocal) merged.names.insert(symbol.name);
   for (const Object& object : objects) PieceReader(object, merged).add();
-  addSummaryAndMetadata(merged, promoted);
-  addTables(merged, promoted);
-  return bytesOf(merged.sections, entryAt<elf::Elf64_Ehdr>(objects.front().bytes, 0));
+  for (ElfSymbol& symbol : merged.symbols) {
+    if (symbol.section == 0 || !promoted.contains(symbol.name)) continue;
+    symbol.entry.setBinding(elf::STB_LOCAL);
+    symbol.entry.st_other = elf::STV_DEFAULT;
+  }
+  const std::string summary = summaryOf(merged, promoted);
+  const std::string note = merged.metadata.encode(merged.kernels);
+  merged.sections.push_back(
+      {plugin::kSummarySection, elf::SHT_PROGBITS, elf::SHF_EXCLUDE, 1, summary});
+  merged.sections.push_back({".note", elf::SHT_NOTE, elf::SHF_ALLOC, 4, note});
+  const Object& first = objects.front();
+  writeElfObject(output, {elf::EM_AMDGPU,
+                          elf::ELFOSABI_AMDGPU_HSA,
+                          first.abiVersion,
+                          first.flags,
+                          {merged.sections.begin() + 1, merged.sections.end()},
+                          {merged.symbols.begin() + 1, merged.symbols.end()}});
 }
 
 }  // namespace fatlink::amdgpu

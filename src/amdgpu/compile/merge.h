@@ -9,6 +9,7 @@ namespace fatlink::amdgpu {
 
 // Of the definitions of a global symbol, and of equal private copies, one is kept. The `promoted`
 // symbols become local again. The result is not sealed.
-std::string mergeObjects(const std::vector<Object>& objects, const std::set<std::string>& promoted);
+void mergeObjects(const std::vector<Object>& objects, const std::set<std::string>& promoted,
+                  const std::string& output);
 
 }  // namespace fatlink::amdgpu

@@ -273,8 +273,8 @@ Generated generatePieces(const Session& session, const BackEnd& backEnd, Dialogu
     promoted.emplace(*name.getAsString());
   const Outcome outcome = dialogue.end("skip", std::move(*warnings));
   if (outcome.status != 0) return {outcome};
-  const StoredCode code{mergeObjects(objects, promoted), join(lines, "\n"), milliseconds};
-  writeFile(module.object, code.object);
+  mergeObjects(objects, promoted, module.object);
+  const StoredCode code{readFile(module.object), join(lines, "\n"), milliseconds};
   putCode(moduleKey(session, backEnd, module, /*merged=*/true), code, 0);
   return {outcome, true, milliseconds};
 }

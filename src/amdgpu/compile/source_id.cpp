@@ -3,7 +3,7 @@
 #include <llvm/Support/MD5.h>
 
 #include "amdgpu/link/bitcode.h"
-#include "core/elf.h"
+#include "elf/reader.h"
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"

@@ -4,7 +4,7 @@
 #include "amdgpu/steps.h"
 #include "amdgpu/target.h"
 #include "amdgpu/toolchain.h"
-#include "core/elf.h"
+#include "elf/reader.h"
 #include "support/error.h"
 #include "support/files.h"
 

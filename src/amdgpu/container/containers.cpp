@@ -11,7 +11,7 @@
 #include <memory>
 #include <utility>
 
-#include "core/elf.h"
+#include "elf/reader.h"
 #include "support/error.h"
 #include "support/text.h"
 

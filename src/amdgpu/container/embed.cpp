@@ -16,8 +16,8 @@
 #include "amdgpu/container/registrar.h"
 #include "amdgpu/steps.h"
 #include "amdgpu/toolchain.h"
-#include "core/host_object.h"
-#include "support/elf_writer.h"
+#include "elf/host_object.h"
+#include "elf/writer.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -105,12 +105,11 @@ ElfObject imageObject(std::string_view fatBinary, const HostNeeds& needs) {
   constexpr uint64_t kPage = 4096;
   constexpr std::string_view kNullHandle("\0\0\0\0\0\0\0\0", 8);
   ElfObject object = hostObjectHolding(fatBinary, ".hip_fatbin", kPage, needs.machine);
-  const size_t handle = object.sections.size();
   object.sections.push_back({".data", llvm::ELF::SHT_PROGBITS,
                              llvm::ELF::SHF_ALLOC | llvm::ELF::SHF_WRITE, kNullHandle.size(),
                              kNullHandle});
   for (const auto& [name, weak] : needs.undefined)
-    object.symbols.push_back({name, name.starts_with(kHandlePrefix) ? handle : 0, weak});
+    object.define(name, name.starts_with(kHandlePrefix) ? object.sections.size() : 1, weak);
   return object;
 }
 
@@ -142,7 +141,7 @@ Strings embed(const Session& session, const EmbedJob& job) {
   if (!needs.entries.empty()) {
     const std::string symbol =
         format("{}{:016x}", kOwnImagePrefix, llvm::xxh3_64bits(llvm::StringRef(file.bytes())));
-    image.symbols.push_back({symbol, 0, true});
+    image.define(symbol, 1, /*weak=*/true);
     objects.push_back(compileRegistrar(session, registrarSource(symbol, needs.entries),
                                        needs.machine, job.scratch));
   }

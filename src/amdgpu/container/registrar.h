@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/host_object.h"
+#include "elf/host_object.h"
 
 namespace fatlink::amdgpu {
 

@@ -9,7 +9,7 @@
 #include "amdgpu/link/verify.h"
 #include "amdgpu/toolchain.h"
 #include "core/link_record.h"
-#include "support/elf_writer.h"
+#include "elf/writer.h"
 #include "support/error.h"
 #include "support/files.h"
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/elf.h"
+#include "elf/reader.h"
 #include "nvidia/compile/host_compiler.h"
 #include "nvidia/container/fat_binary.h"
 #include "support/argv.h"

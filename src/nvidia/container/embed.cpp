@@ -10,6 +10,7 @@
 
 #include <algorithm>
 
+#include "elf/writer.h"
 #include "nvidia/container/fat_binary.h"
 #include "nvidia/container/missing_kernels.h"
 #include "nvidia/link/host_archives.h"
@@ -17,7 +18,6 @@
 #include "nvidia/steps.h"
 #include "support/archive.h"
 #include "support/argv.h"
-#include "support/elf_writer.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -158,7 +158,7 @@ Strings embed(const Session& session, const EmbedJob& job) {
       session.dryRun ? ownMachine() : elfHeaderOf(MappedFile(registration).bytes()).machine;
   const std::string image = job.scratch + "/image.o";
   ElfObject object = hostObjectHolding(file.bytes(), ".nv_fatbin", 8, machine);
-  object.symbols.push_back({symbol, 0});
+  object.define(symbol, 1);
   writeElfObject(image, object);
   return {registration, image};
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/elf.h"
+#include "elf/reader.h"
 #include "support/error.h"
 
 namespace fatlink::nvidia {

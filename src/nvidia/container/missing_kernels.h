@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/host_object.h"
+#include "elf/host_object.h"
 #include "nvidia/container/fat_binary.h"
 #include "support/text.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/host_object.h"
+#include "elf/host_object.h"
 #include "support/files.h"
 
 namespace fatlink::nvidia {

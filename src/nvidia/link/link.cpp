@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "elf/writer.h"
 #include "nvidia/container/device_file.h"
 #include "nvidia/container/fat_binary.h"
 #include "nvidia/elf.h"
@@ -15,7 +16,6 @@
 #include "nvidia/nvcc.h"
 #include "nvidia/steps.h"
 #include "support/argv.h"
-#include "support/elf_writer.h"
 #include "support/expected.h"
 #include "support/files.h"
 

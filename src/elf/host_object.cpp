@@ -1,4 +1,4 @@
-#include "core/host_object.h"
+#include "elf/host_object.h"
 
 #include <llvm/BinaryFormat/ELF.h>
 

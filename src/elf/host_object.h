@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "core/elf.h"
+#include "elf/reader.h"
 #include "support/text.h"
 
 namespace fatlink {

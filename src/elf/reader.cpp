@@ -1,4 +1,4 @@
-#include "core/elf.h"
+#include "elf/reader.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Object/ELF.h>
