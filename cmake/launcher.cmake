@@ -29,21 +29,21 @@ function(_fatlink_warn_of_launcher launcher)
   endif()
 endfunction()
 
-# ccache must see the real compiler, so it runs fatlink on a miss, as its prefix command.
+# ccache must see the real compiler. `fatlink ccache ...` leaves it in front, and adds fatlink to
+# whatever prefix command ccache has at build time.
 function(_fatlink_launch_compiles driver target directory)
-  set(is_ccache "(^|[/; ])ccache\"?($|[; ])")
   _fatlink_rule_launcher(rule ${target} "${directory}" RULE_LAUNCH_COMPILE)
-  if(rule MATCHES "${is_ccache}")
+  if(rule MATCHES "^(.* )?(\"([^\"]*/)?ccache\"|([^ \"]*/)?ccache)( .*)?$")
     set_property(TARGET ${target} PROPERTY RULE_LAUNCH_COMPILE
-      "env \"CCACHE_PREFIX=${driver}\" ${rule}")
+      "${CMAKE_MATCH_1}\"${driver}\" ${CMAKE_MATCH_2}${CMAKE_MATCH_5}")
     return()
   endif()
   foreach(language CXX HIP CUDA)
     get_property(launcher TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
     if("${launcher}" MATCHES "(^|[/;=])fatlink($|;)")
       continue()
-    elseif("${launcher}" MATCHES "${is_ccache}")
-      list(PREPEND launcher env "CCACHE_PREFIX=${driver}")
+    elseif("${launcher}" MATCHES "^(.*;)?(([^;=]*/)?ccache(;.*)?)$")
+      set(launcher ${CMAKE_MATCH_1} "${driver}" ${CMAKE_MATCH_2})
     elseif(launcher OR rule)
       _fatlink_first_set(other launcher rule)
       _fatlink_warn_of_launcher("${other}")

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/arch_list.h"
 #include "support/argv.h"
 #include "support/error.h"
+#include "vendor/arch_list.h"
 
 namespace fatlink {
 namespace {
@@ -24,7 +24,7 @@ const FlagTable& flagTableFor(const Strings& argv) {
   Strings archs;
   for (const std::string name : {"--arch", "--offload-arch"})
     archs = archs + valuesOf(argv, name) + valuesAfter(argv, name + "=");
-  return archs.empty() ? clangFlagTable() : vendorOfArchs(archs).flagTable();
+  return archs.empty() ? clangFlagTable() : vendorOfArchs(archs).compiler.flagTable();
 }
 
 const std::string& followingValue(const Strings& argv, size_t& index) {

@@ -4,7 +4,6 @@
 #include <cstdio>
 
 #include "commands.h"
-#include "core/store.h"
 #include "library_options.h"
 #include "plan/progress.h"
 #include "plan/run.h"
@@ -52,7 +51,7 @@ Strings generateSources(Library& library, const Strings& patterns) {
   Strings argv{library.spec, "-o", generated};
   for (const std::string& pattern : patterns) argv.push_back("--only=" + pattern);
   if (runGenerate(argv) != 0) fail("cannot generate the sources of {}", library.spec);
-  library.flags.add(library.targets.vendor->flagTable().parse(
+  library.flags.add(library.targets.vendor->compiler.flagTable().parse(
       {"-I" + generated, "-I" + directoryOf(library.spec)}));
   return split(readFile(generated + "/inputs.txt"), "\n");
 }
@@ -77,8 +76,7 @@ RunOptions runOptionsFrom(const Arguments& arguments) {
 // Returns the files that the build read.
 Strings buildIn(const std::string& directory, const Arguments& arguments,
                 const std::string& output) {
-  store(directory);
-  const Session session = sessionFrom(arguments);
+  const Session session = sessionFrom(arguments, nullptr, directory);
   Library library = libraryFrom(arguments, directory);
   if (library.flags.has(Role::SideFile) && !arguments.has("--build-dir"))
     warn("{} writes files beside the objects\n  pass --build-dir to keep them",

@@ -11,10 +11,11 @@ int runBundle(const Arguments& arguments) {
   const Vendor& vendor = vendorOfFile(images.front());
   for (const std::string& image : images)
     if (const Vendor& other = vendorOfFile(image); &other != &vendor)
-      fail("one vendor per library: {} is {}'s and {} is {}'s", images.front(), vendor.name(),
-           image, other.name());
+      fail("one vendor per library: {} is {}'s and {} is {}'s", images.front(), vendor.name, image,
+           other.name);
   produce(arguments, [&](const std::string& output) {
-    vendor.bundle(sessionFrom(arguments, &vendor), {images, arguments.has("--compress"), output});
+    vendor.linker.bundle(sessionFrom(arguments, &vendor),
+                         {images, arguments.has("--compress"), output});
     return Strings();
   });
   return 0;

@@ -53,10 +53,10 @@ Library cmakeLibrary(const Arguments& arguments) {
   if (arguments.has("--hide-inlines"))
     library.hostOptions.emplace_back("-fvisibility-inlines-hidden");
   const Vendor& vendor = *library.targets.vendor;
-  library.flags.add(vendor.flagTable().parse(
-      vendor.flagsFor({.sharedRuntime = arguments.value("--runtime") == "shared"})));
+  library.flags.add(vendor.compiler.flagTable().parse(
+      vendor.compiler.flagsFor({.sharedRuntime = arguments.value("--runtime") == "shared"})));
   library.relocatable = arguments.has("--relocatable");
-  if (library.relocatable) library.listed.guardHeader = vendor.runtimeHeader();
+  if (library.relocatable) library.listed.guardHeader = vendor.compiler.runtimeHeader;
   return library;
 }
 
@@ -78,13 +78,14 @@ std::string describeTargets(const Arguments& arguments) {
   Strings listed;
   if (arguments.has("--manifest"))
     for (const CompileUnit& unit : unitsOfManifest(library.listed)) append(listed, unit.members);
-  return cmakeVariable("language", {std::string(vendor.language())}) +
+  return cmakeVariable("language", {std::string(vendor.language)}) +
          cmakeVariable("archs", library.targets.archs) + cmakeVariable("arch_names", names) +
          cmakeVariable("listed_sources", listed) +
-         cmakeVariable("flags", {spell({vendor.flagsFor({arguments.values("--cxx-flag"),
+         cmakeVariable("flags",
+                       {spell({vendor.compiler.flagsFor({arguments.values("--cxx-flag"),
                                                          arguments.value("--host-compiler")})})}) +
-         cmakeVariable("warnings_as_errors", vendor.flagsFor({.warningsAsErrors = true})) +
-         cmakeVariable("host_link_flags", vendor.flagsToSplitLink().hostLinkOnly);
+         cmakeVariable("warnings_as_errors", vendor.compiler.flagsFor({.warningsAsErrors = true})) +
+         cmakeVariable("host_link_flags", vendor.linker.standIn.value_or(StandIn()).hostLinkFlags);
 }
 
 std::string describeCompiler(const Arguments& arguments) {
@@ -94,7 +95,8 @@ std::string describeCompiler(const Arguments& arguments) {
 std::string describePlan(const Arguments& arguments) {
   const Plan plan = planOf(cmakeLibrary(arguments), sessionFrom(arguments));
   const std::string options = arguments.required("--options-file");
-  writeFile(options, joinOptionPairs(readFile(options), plan.library.targets.vendor->flagTable()));
+  writeFile(options,
+            joinOptionPairs(readFile(options), plan.library.targets.vendor->compiler.flagTable()));
   return exportPlan(plan);
 }
 

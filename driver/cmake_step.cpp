@@ -93,7 +93,7 @@ int recordFlags(const Arguments& arguments) {
   const std::string source = arguments.onlyInput("source");
   if (readFile(source).empty())
     warnOfCxxOptions(readArgumentLines(arguments.value("--cxx-options")), arguments.flags(),
-                     vendorOfArchs(arguments.values("--arch")).flagTable());
+                     vendorOfArchs(arguments.values("--arch")).compiler.flagTable());
   produce(arguments, [&](const std::string& output) {
     writeFile(output, formatFlagRecord(readFile(source), arguments.compilerFlags()));
     return Strings{source};

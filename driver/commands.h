@@ -1,4 +1,4 @@
-// The driver's commands, one file each.
+// The driver's commands.
 #pragma once
 
 #include "arguments.h"

@@ -1,7 +1,9 @@
+// The steps that compile a library's source: `compile`, `host` and `object`.
 #include <llvm/Support/GlobPattern.h>
 
 #include "commands.h"
-#include "core/guards.h"
+#include "compile/guards.h"
+#include "compile/unit_id.h"
 #include "step.h"
 #include "support/expected.h"
 #include "support/files.h"
@@ -10,44 +12,64 @@
 namespace fatlink {
 namespace {
 
+using Part = CompileRequest::Part;
+
 std::string wrapperKernelsFrom(const Arguments& arguments) {
   std::string pattern = arguments.value("--wrapper-kernels");
   check(llvm::GlobPattern::create(pattern).takeError(), "--wrapper-kernels");
   return pattern;
 }
 
-Strings compileUnlessExcluded(const Arguments& arguments, const Vendor& vendor,
-                              const CompileJob& job) {
-  const Session session = sessionFrom(arguments);
-  const std::string guard = arguments.value("--guard");
-  if (!guard.empty() && !session.dryRun) {
-    const Verdict verdict = judgeGuard(session, vendor, job, guard, arguments.value("--manifest"));
-    if (!verdict.holds) {
-      writeFile(job.output, kExcludedObject);
-      return verdict.dependencies;
-    }
-    Strings dependencies = vendor.compile(session, job);
-    append(dependencies, verdict.dependencies);
-    return dependencies;
-  }
-  return vendor.compile(session, job);
+Emit emitFrom(const Arguments& arguments) {
+  const std::string kind = arguments.value("--emit");
+  if (kind.empty() || kind == "object") return Emit::Object;
+  if (kind == "ir") return Emit::Ir;
+  if (kind == "asm") return Emit::Assembly;
+  fail("--emit takes object, ir or asm, not '{}'", kind);
 }
 
+CompileRequest requestFrom(const Arguments& arguments, Part part, const Strings& archs) {
+  const std::string source = arguments.onlyInput("source");
+  if (!isFile(source)) fail("cannot read {}: there is no such file", source);
+  Strings roots = arguments.values("--root");
+  for (std::string& root : roots) root = absolutePath(root);
+  const Flags flags = arguments.flags().kept();
+  // A host half or a whole program has no callee that --max-threads or --lto could affect.
+  const bool isLinkedLater = part == Part::Device || arguments.has("--relocatable");
+  return {.part = part,
+          .source = source,
+          .flags = flags,
+          .unitId = unitId(source, flags, arguments.value("--library-name"), roots),
+          .archs = archs,
+          .destination = arguments.required("-o"),
+          .emit = emitFrom(arguments),
+          .maxThreads = isLinkedLater ? maxThreadsFrom(arguments) : std::nullopt,
+          .wrapperKernels = wrapperKernelsFrom(arguments),
+          .lto = isLinkedLater && arguments.has("--lto"),
+          .precompile = !arguments.has("--no-pch"),
+          .relocatable = arguments.has("--relocatable"),
+          .compress = arguments.has("--compress")};
+}
+
+template <Part part>
 int runCompile(const Arguments& arguments) {
-  const ArchList target = oneArchFrom(arguments);
-  CompileJob job{.unit = unitFrom(arguments),
-                 .arch = target.archs.front(),
-                 .maxThreads = maxThreadsFrom(arguments),
-                 .lto = arguments.has("--lto"),
-                 .wrapperKernels = wrapperKernelsFrom(arguments),
-                 .precompile = !arguments.has("--no-pch"),
-                 .emit = emitFrom(arguments),
-                 .destination = arguments.required("-o")};
-  produce(arguments, [&](const std::string& output) {
-    job.output = output;
-    Strings dependencies = compileUnlessExcluded(arguments, *target.vendor, job);
-    dependencies.push_back(executablePath());
-    return dependencies;
+  const ArchList targets = part == Part::Device ? oneArchFrom(arguments) : archsFrom(arguments);
+  const Compiler& compiler = targets.vendor->compiler;
+  CompileRequest request = requestFrom(arguments, part, targets.archs);
+  const Session session = sessionFrom(arguments);
+  const char* step = part == Part::Device ? "compile" : part == Part::Host ? "host" : "object";
+  produceAndLog(step, arguments, session, [&](const std::string& output) {
+    Verdict verdict{.holds = true};
+    if (const std::string guard = arguments.value("--guard"); !guard.empty() && !session.dryRun)
+      verdict = judgeGuard(compiler.split, session, request, compiler.runtimeHeader, guard,
+                           arguments.value("--manifest"));
+    if (!verdict.holds) writeFile(output, kExcludedObject);
+    // The compiler names the side files of its own command after its output.
+    const bool writesDestination = part == Part::Object && request.flags.has(Role::SideFile);
+    request.output = writesDestination ? request.destination : output;
+    const Strings read = verdict.holds ? compileUnit(compiler.split, session, request) : Strings();
+    if (request.output != output) copyFile(request.output, output);
+    return read + verdict.dependencies + Strings{executablePath()};
   });
   return 0;
 }
@@ -65,7 +87,32 @@ DriverCommand compileCommand() {
           archOptions() + outputOptions() + codeOptions() + own + depfileOptions() + unitOptions() +
               sessionOptions(),
           OtherFlags::GoToCompiler,
-          runCompile};
+          runCompile<Part::Device>};
+}
+
+// It takes codeOptions() so that one set of flags serves both halves of a source.
+DriverCommand hostCommand() {
+  return {"host",
+          "--arch=LIST [options] [compiler flags] SOURCE -o HOST.o",
+          "compile one source's host code, once for all architectures",
+          archOptions() + outputOptions() + codeOptions() + depfileOptions() + unitOptions() +
+              sessionOptions(),
+          OtherFlags::GoToCompiler,
+          runCompile<Part::Host>};
+}
+
+// It is a step of a plan. Elsewhere, `fatlink COMPILER -c` does the same.
+DriverCommand objectCommand() {
+  const Options own{{"--relocatable", "", "leave the device code to a later link"},
+                    {"--compress", "", "compress the device code"},
+                    {"--emit", "KIND", "object (the default), ir or asm"}};
+  return {"object",
+          "--arch=LIST [options] [compiler flags] SOURCE -o HOST.o",
+          "",
+          archOptions() + outputOptions() + codeOptions() + own + depfileOptions() + unitOptions() +
+              sessionOptions(),
+          OtherFlags::GoToCompiler,
+          runCompile<Part::Object>};
 }
 
 }  // namespace fatlink

@@ -1,11 +1,11 @@
 #include "budget_options.h"
 #include "commands.h"
-#include "core/split_variables.h"
 #include "elf/host_object.h"
 #include "step.h"
 #include "support/archive.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "vendor/split_variables.h"
 
 namespace fatlink {
 namespace {
@@ -28,7 +28,7 @@ void checkBudgets(const Budgets& budgets, const Strings& standaloneObjects) {
   if (budgets.empty()) return;
   for (const std::string& object : standaloneObjects)
     for (const Vendor* vendor : vendors())
-      for (const Image& image : vendor->inspect(MappedFile(object).bytes(), object, {}))
+      for (const Image& image : vendor->reader.inspect(MappedFile(object).bytes(), object, {}))
         budgets.check(image, image.arch);
 }
 
@@ -49,7 +49,7 @@ int runEmbed(const Arguments& arguments) {
   produce(arguments, [&](const std::string& output) {
     if (!session.dryRun) checkBudgets(budgetsFrom(arguments), standalone);
     Strings objects = objectsToMerge(job.inputs + standalone);
-    if (!inputs.empty()) append(objects, vendor.embed(session, job));
+    if (!inputs.empty()) append(objects, vendor.linker.embed(session, job));
     if (!inputs.empty() && !session.dryRun)
       append(objects, guardAgainstSplitVariables(
                           job,
@@ -58,8 +58,9 @@ int runEmbed(const Arguments& arguments) {
                           elfHeaderOf(MappedFile(objects.back()).bytes()).machine));
     writeFile(temp.file("objects"), formatResponseFile(objects));
     const std::string joined = temp.file("joined.o");  // lld cannot write to a path with a % in it.
-    session.run({{vendor.hostLinker(session), "-r", "@" + temp.file("objects"), "-o", joined}},
-                "join the host objects");
+    session.runTool(
+        {{vendor.linker.hostLinker(session), "-r", "@" + temp.file("objects"), "-o", joined}},
+        "join the host objects");
     if (!session.dryRun) copyFile(joined, output);
     return Strings();
   });

@@ -72,10 +72,10 @@ Library libraryFrom(const Arguments& arguments, const std::string& directory) {
   library.listed = {.manifest = arguments.value("--manifest"),
                     .sourceDir = arguments.value("--source-dir"),
                     .batchDir = format("{}/{}", directory, kBatchDirectory),
-                    .vendorBatchSize = library.targets.vendor->batchSize(),
+                    .vendorBatchSize = library.targets.vendor->compiler.batchSize,
                     .batchSize = arguments.number("--batch-size", 1, 1000),
                     .buildDir = directory,
-                    .vendor = llvm::StringRef(library.targets.vendor->name()).lower(),
+                    .vendor = llvm::StringRef(library.targets.vendor->name).lower(),
                     .archs = sourceArchsFrom(arguments)};
   if (arguments.has("--spec")) {
     library.spec = asPath(arguments.required("--spec"));

@@ -1,6 +1,6 @@
 #include "budget_options.h"
 #include "commands.h"
-#include "core/guards.h"
+#include "compile/guards.h"
 #include "inspect/reading.h"
 #include "step.h"
 #include "support/archive.h"
@@ -39,9 +39,10 @@ int runLink(const Arguments& arguments) {
     writeArchive(job.ifNeeded.front(), lazyObjects);
   }
   append(job.inputs, job.ifNeeded);
-  produce(arguments, [&](const std::string& output) {
+  produceAndLog("link", arguments, session, [&](const std::string& output) {
     job.output = output;
-    target.vendor->link(session, job);
+    target.vendor->linker.link(session, job);
+    session.tally().note(Tally::Linked);
     if (!budgets.empty() && !session.dryRun)
       budgets.check(readImagesOf(output, {}).front(), job.arch);
     if (!wantsDepfile(arguments)) return Strings();

@@ -4,7 +4,6 @@
 
 #include "cmake_commands.h"
 #include "commands.h"
-#include "core/store.h"
 #include "launcher/launcher.h"
 #include "launcher/stand_in.h"
 #include "plan/timings.h"
@@ -105,12 +104,9 @@ int main(int argc, char** argv) {
   fatlink::catchInterrupts();
   try {
     const fatlink::Strings arguments(argv + 1, argv + argc);
-    const int status = fatlink::isStandIn(argv[0]) ? fatlink::standIn(argv[0], arguments)
-                                                   : fatlink::run(arguments);
-    fatlink::flushStore();
-    return status;
+    return fatlink::isStandIn(argv[0]) ? fatlink::standIn(argv[0], arguments)
+                                       : fatlink::run(arguments);
   } catch (const std::exception& error) {
-    fatlink::flushStore();
     fatlink::dieIfInterrupted();
     std::fprintf(stderr, "fatlink: error: %s\n", error.what());
     return 1;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "core/guards.h"
+#include "compile/guards.h"
 #include "step.h"
 #include "support/error.h"
 #include "support/files.h"

@@ -1,14 +1,16 @@
 #include "step.h"
 
+#include <llvm/ADT/ScopeExit.h>
+
 #include <unordered_set>
 
-#include "core/store.h"
-#include "core/unit_id.h"
 #include "plan/timings.h"
+#include "store/store.h"
 #include "support/argv.h"
 #include "support/depfile.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/interrupt.h"
 
 namespace fatlink {
 namespace {
@@ -89,22 +91,25 @@ Options depfileOptions() {
           {"-MQ", "TARGET", ""}};
 }
 
-Session sessionFrom(const Arguments& arguments, const Vendor* vendor) {
+Session sessionFrom(const Arguments& arguments, const Vendor* vendor, std::string workDir) {
   if (vendor == nullptr) vendor = &vendorOfArchs(typedArchs(arguments));
-  const auto resolve = [vendor, id = arguments.value("--toolchain"), flags = arguments.flags(),
-                        compiler = arguments.value("--compiler"),
-                        workDir = arguments.value("--work-dir")] {
-    store(workDir);
-    const std::optional<Toolchain> handed = id.empty() ? std::nullopt : Toolchain::load(id);
-    return handed ? *handed : vendor->resolveToolchain(compiler, flags);
-  };
-  return {.resolution = std::async(std::launch::deferred, resolve),
-          .launcher = arguments.values("--launcher"),
-          .workDir = arguments.value("--work-dir"),
-          .dryRun = arguments.has("--dry-run"),
-          .verbose = arguments.has("-v"),
-          .keepTemps = arguments.has("--keep-temps"),
-          .color = arguments.has("--color")};
+  if (workDir.empty()) workDir = arguments.value("--work-dir");
+  Session session =
+      sessionFor(*vendor, arguments.value("--compiler"), arguments.flags(), openCache(workDir));
+  session.resolution = std::async(
+      std::launch::deferred,
+      [own = session.resolution, cache = session.cache, id = arguments.value("--toolchain")] {
+        const std::optional<Toolchain> handed = Session::loadToolchain(*cache, id);
+        return handed ? *handed : own.get();
+      });
+  session.workDir = workDir;
+  session.dryRun = arguments.has("--dry-run");
+  session.verbose = arguments.has("-v");
+  session.keepTemps = arguments.has("--keep-temps");
+  session.color |= arguments.has("--color");
+  session.executor =
+      makeExecutor({arguments.values("--launcher"), session.verbose, session.keepTemps});
+  return session;
 }
 
 ArchList archsFrom(const Arguments& arguments) {
@@ -121,23 +126,6 @@ ArchList oneArchFrom(const Arguments& arguments) {
 
 std::optional<unsigned> maxThreadsFrom(const Arguments& arguments) {
   return arguments.number("--max-threads", 1, 1024);
-}
-
-Unit unitFrom(const Arguments& arguments) {
-  const std::string source = arguments.onlyInput("source");
-  if (!isFile(source)) fail("cannot read {}: there is no such file", source);
-  Strings roots = arguments.values("--root");
-  for (std::string& root : roots) root = absolutePath(root);
-  const Flags flags = arguments.flags().kept();
-  return {source, flags, unitId(source, flags, arguments.value("--library-name"), roots)};
-}
-
-Emit emitFrom(const Arguments& arguments) {
-  const std::string kind = arguments.value("--emit");
-  if (kind.empty() || kind == "object") return Emit::Object;
-  if (kind == "ir") return Emit::Ir;
-  if (kind == "asm") return Emit::Assembly;
-  fail("--emit takes object, ir or asm, not '{}'", kind);
 }
 
 bool wantsDepfile(const Arguments& arguments) { return !depfilePath(arguments).empty(); }
@@ -166,6 +154,19 @@ void produce(const Arguments& arguments, const std::function<Strings(const std::
     output.commitIfChanged();
   else
     output.commit();
+}
+
+void produceAndLog(std::string_view step, const Arguments& arguments, const Session& session,
+                   const std::function<Strings(const std::string&)>& make) {
+  const llvm::scope_exit report([&] {
+    if (std::uncaught_exceptions() != 0) session.tally().note(Tally::Failed);
+    if (session.dryRun || wasInterrupted()) return;
+    const Strings source = arguments.inputs().size() == 1 ? arguments.inputs() : Strings();
+    session.cache->finish(Strings{"fatlink", std::string(step)} +
+                          arguments.forward({{"--arch", "ARCH"}}) + source +
+                          Strings{"-o", arguments.value("-o")});
+  });
+  produce(arguments, make);
 }
 
 void recordStep(std::string_view step, const Arguments& arguments, int64_t startMicroseconds) {

@@ -1,10 +1,18 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h)
+set(script "${PROJECT_SOURCE_DIR}/cmake/build/SourceDigests.cmake")
+add_custom_command(OUTPUT source_digests.cpp VERBATIM
+  COMMAND "${CMAKE_COMMAND}" "-DSOURCES=${CMAKE_CURRENT_SOURCE_DIR}" -DOUTPUT=source_digests.cpp
+    -P "${script}"
+  DEPENDS ${sources} ${headers} "${script}")
 list(FILTER sources EXCLUDE REGEX "/amdgpu/plugin/[^/]*$")
-add_library(fatlink_core STATIC ${sources})
+add_library(fatlink_core STATIC ${sources} source_digests.cpp)
 set_property(TARGET fatlink_core PROPERTY UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
   cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE name)
   string(REGEX MATCH "^(amdgpu/(link|compile)|[a-z]+)" group "${name}")
+  string(REGEX REPLACE "^(elf|compile|vendors?)$" core group "${group}")
+  string(REGEX REPLACE "^store$" action group "${group}")
   string(MAKE_C_IDENTIFIER "${group}" group)
   set_property(SOURCE "${source}" PROPERTY UNITY_GROUP "${group}")
 endforeach()

@@ -2,7 +2,7 @@
 // a newer one's bitcode.
 #pragma once
 
-#include "core/facts.h"
+#include "vendor/facts.h"
 
 namespace fatlink::amdgpu {
 

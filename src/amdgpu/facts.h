@@ -1,7 +1,7 @@
 // The facts of AMD images and of clang's bitcode. vendor.h states the contracts.
 #pragma once
 
-#include "core/facts.h"
+#include "vendor/facts.h"
 
 namespace fatlink::amdgpu {
 

@@ -20,7 +20,8 @@ bool isGpuSource(const std::string& compiler, const Flags& flags, size_t input) 
       (compiler.starts_with("hipcc") && contains({".cpp", ".cxx", ".cc", ".C", ".cu"}, extension));
   if (language != "hip" && (language != "none" || !byExtension)) return false;
   for (const std::string& arch : split(join(flags.values(Role::Architecture), ","), ","))
-    if (!arch.starts_with("gfx") && arch != "native") fail("{} is no AMD processor", arch);
+    if (!arch.starts_with("gfx") && arch != "native")
+      throw Refusal(Reason::NoGpuSource, "{} is no AMD processor", arch);
   return true;
 }
 
@@ -42,14 +43,17 @@ std::optional<LinkJob> readDeviceLink(const Strings& arguments, const std::strin
   for (const std::string& path : lld.inputs) {
     for (const ArchiveMember& member : membersOrFile(path, MappedFile(path).bytes())) {
       if (member.bytes.empty()) continue;
-      if (!isBitcode(member.bytes)) fail("{} is no bitcode", member.name);
+      if (!isBitcode(member.bytes))
+        throw Refusal(Reason::CompilerLinks, "{} is no bitcode", member.name);
       job.inputs.push_back(member.name == path ? path
                                                : format("{}/{}-{:.200}", scratch, job.inputs.size(),
                                                         fileName(member.name)));
       if (member.name != path) writeFile(job.inputs.back(), member.bytes);
     }
   }
-  if (job.inputs.empty()) fail("the link has no relocatable device code without an image");
+  if (job.inputs.empty())
+    throw Refusal(Reason::NothingToLink,
+                  "the link has no relocatable device code without an image");
   return job;
 }
 

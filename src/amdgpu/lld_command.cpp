@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "amdgpu/compile/cc1_flags.h"
 #include "amdgpu/target.h"
-#include "core/pure_jobs.h"
 #include "support/archive.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -82,7 +82,7 @@ class LldReader {
       for (const std::string& feature : split(option.str(), ",")) takeFeature(feature);
     } else if (option != "-amdgpu-internalize-symbols") {
       append(clangFlags_, {"-mllvm", option.str()});
-      return isKnownLlvmOption(option);
+      return pureHipFlags().hasLlvmOption(option);
     }
     return true;
   }

@@ -1,14 +1,12 @@
-// The steps of an AMD build, each in a file of its name. vendor.h states their contracts.
+// The steps of an AMD build. vendor.h states their contracts.
 #pragma once
 
-#include "core/vendor.h"
+#include "vendor/vendor.h"
 
 namespace fatlink::amdgpu {
 
-Strings compile(const Session&, const CompileJob&);
-Strings host(const Session&, const HostJob&);
-Outcome stockCompile(const Session&, const StockJob&);
-Strings compileObject(const Session&, const ObjectJob&);
+Compiled splitCompile(const Session&, const CompileRequest&);
+Outcome compileCommand(const Session&, const CompileRequest&);
 void link(const Session&, const LinkJob&);
 void bundle(const Session&, const BundleJob&);
 Strings embed(const Session&, const EmbedJob&);

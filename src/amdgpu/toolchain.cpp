@@ -6,6 +6,7 @@
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/installation.h"
 #include "support/response_files.h"
 
 namespace fatlink::amdgpu {
@@ -75,7 +76,7 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
   toolchain.version = restOfLineAfter(answer.output, "clang version");
   checkVersion(toolchain, answer);
 
-  Strings transcript = Strings{toolchain.version} + answer.arguments;
+  Strings transcript = Strings{sourceDigest("amdgpu"), toolchain.version} + answer.arguments;
   std::string clang = toolchain.toolDirectory + "/clang";
   for (const Strings& job : jobsIn(answer.output)) {
     clang = job.front();

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/session.h"
+#include "action/session.h"
 
 namespace fatlink::amdgpu {
 

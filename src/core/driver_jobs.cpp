@@ -28,9 +28,9 @@ Strings takeJob(std::string_view& rest) {
 
 }  // namespace
 
-Answer askForJobs(Command command) {
+Answer askForJobs(Command command, const Strings& harmlessWrappers) {
   command.argv.insert(command.argv.begin() + 1, "-###");
-  return askDriver(command, "Target: ");
+  return askDriver(command, "Target: ", harmlessWrappers);
 }
 
 // Only a job's line starts with one space. clang says " (in-process)" of some.

@@ -6,7 +6,7 @@
 namespace fatlink {
 
 // Adds -### to the command.
-Answer askForJobs(Command command);
+Answer askForJobs(Command command, const Strings& harmlessWrappers = {});
 
 // The commands in the answer.
 std::vector<Strings> jobsIn(std::string_view answer);

@@ -105,6 +105,12 @@ Strings Flags::namedFiles() const {
   return files;
 }
 
+bool Flags::silenceWarnings() const {
+  return std::ranges::any_of(*this, [](const Flag& flag) {
+    return contains({"-w", "--no-warnings", "--disable-warnings"}, flag.argv.front());
+  });
+}
+
 FlagTable::FlagTable(std::span<const FlagRule> rules) {
   for (const FlagRule& rule : rules)
     for (std::string& spelling : split(rule.spellings, " "))

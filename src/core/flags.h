@@ -117,6 +117,8 @@ struct Flags : std::vector<Flag> {
 
   // The existing files that values name, such as a profile or a plugin. Depfiles omit them.
   Strings namedFiles() const;
+  // Whether they hold -w, in any of its spellings.
+  bool silenceWarnings() const;
 };
 
 class FlagTable {

@@ -55,15 +55,6 @@ const llvm::StringSet<>& plainFlags() {
       "-fbfloat16-excess-precision -fstrict-flex-arrays -fdelayed-template-parsing -pthread "
       "-fopenmp -fopenmp-simd -fopenmp-version -fopenmp-extensions -fuse-cxa-atexit "
       "-fexperimental-library -ffile-reproducible -fassume-sane-operator-new -fcheck-new "
-      // HIP.
-      "-cuid -fcuda-is-device -fcuda-allow-variadic-functions -fhip-new-launch-api -fgpu-rdc "
-      "-fgpu-allow-device-init -fgpu-defer-diag -fgpu-exclude-wrong-side-overloads "
-      "-fgpu-approx-transcendentals -fgpu-default-stream -fgpu-flush-denormals-to-zero "
-      "--gpu-max-threads-per-block -fhip-fp32-correctly-rounded-divide-sqrt -fhip-kernel-arg-name "
-      "-foffload-uniform-block -foffload-implicit-host-device-templates "
-      "-fcuda-host-device-constexpr "
-      "-fatomic-remote-memory -fatomic-fine-grained-memory -fatomic-ignore-denormal-mode "
-      "-fapply-global-visibility-to-externs -fconvergent-functions "
       // Floating point.
       "-ffast-math -fmath-errno -frounding-math -ftrapping-math -fsignaling-nans -fsigned-zeros "
       "-ffinite-math-only -funsafe-math-optimizations -fassociative-math -freciprocal-math "
@@ -105,62 +96,35 @@ const llvm::StringSet<>& plainFlags() {
   return flags;
 }
 
-// Options that tune the optimiser or the code generator.
-const llvm::StringSet<>& llvmOptions() {
-  static const llvm::StringSet<> options = setOf(
-      "amdgpu-internalize-symbols amdgpu-early-inline-all amdgpu-function-calls "
-      "amdgpu-kernarg-preload-count amdgpu-kernarg-preload amdgpu-coerce-illegal-types "
-      "amdgpu-sched-strategy amdgpu-enable-max-ilp-scheduling-strategy amdgpu-use-amdgpu-trackers "
-      "amdgpu-schedule-metric-bias amdgpu-schedule-relaxed-occupancy amdgpu-mfma-vgpr-form "
-      "amdgpu-disable-unclustered-high-rp-reschedule "
-      "amdgpu-disable-clustered-low-occupancy-reschedule "
-      "amdgpu-spill-sgpr-to-vgpr amdgpu-spill-vgpr-to-agpr amdgpu-inline-max-bb amdgpu-sroa "
-      "amdgpu-unroll-threshold-private amdgpu-unroll-threshold-local amdgpu-unroll-threshold-if "
-      "amdgpu-promote-alloca-to-vector-limit amdgpu-load-store-vectorizer amdgpu-sdwa-peephole "
-      "amdgpu-atomic-optimizer-strategy amdgpu-dpp-combine amdgpu-scalarize-global-loads "
-      "amdgpu-enable-flat-scratch amdgpu-set-wave-priority amdgpu-waitcnt-forcezero "
-      "amdgpu-enable-delay-alu amdgpu-enable-vopd amdhsa-code-object-version "
-      "disable-promote-alloca-to-vector disable-promote-alloca-to-lds disable-lsr "
-      "disable-licm-promotion "
-      "disable-machine-licm disable-machine-sink inline-threshold inlinehint-threshold "
-      "unroll-threshold unroll-count unroll-max-count unroll-full-max-count unroll-runtime "
-      "unroll-allow-partial unroll-partial-threshold pragma-unroll-threshold "
-      "unroll-max-iteration-count-to-analyze enable-misched enable-post-misched misched-cluster "
-      "enable-noalias-to-md-conversion lsr-drop-solution greedy-reverse-local-assignment "
-      "greedy-regclass-priority-trumps-globalness slp-threshold vectorize-slp vectorize-loops "
-      "structurizecfg-skip-uniform-regions x86-asm-syntax treat-scalable-fixed-error-as-warning");
-  return options;
-}
-
-bool isPlainFlag(llvm::StringRef flag) {
+bool isPlainFlag(llvm::StringRef flag, const PureFlags& more) {
   // A macro, a directory, a level, a warning, a builtin or a property of the machine.
   if (startsWithAny(flag, {"-D", "-U", "-I", "-O", "-W", "-fno-builtin-"})) return true;
   if (flag.starts_with("-m"))
     return !startsWithAny(flag, {"-mllvm", "-mlink-", "-module", "-mmlir"});
   std::string name = flag.split('=').first.str();
   if (name.starts_with("-fno-")) name.erase(2, 3);
-  return plainFlags().contains(name);
+  return plainFlags().contains(name) || contains(more.flags, name);
 }
 
 }  // namespace
 
-std::string firstUnknownFlag(const Strings& flags) {
+std::string firstUnknownFlag(const Strings& flags, const PureFlags& more) {
   for (size_t i = 0; i < flags.size(); ++i) {
     const bool hasNext = i + 1 < flags.size();
     if (flags[i] == "-mllvm" && hasNext) {
-      if (!isKnownLlvmOption(flags[++i])) return "-mllvm " + flags[i];
+      if (!more.hasLlvmOption(flags[++i])) return "-mllvm " + flags[i];
     } else if (flagsWithValue().contains(flags[i]) && hasNext) {
       ++i;
-    } else if (!isPlainFlag(flags[i])) {
+    } else if (!isPlainFlag(flags[i], more)) {
       return flags[i];
     }
   }
   return "";
 }
 
-bool isKnownLlvmOption(std::string_view option) {
+bool PureFlags::hasLlvmOption(std::string_view option) const {
   return option.starts_with('-') &&
-         llvmOptions().contains(llvm::StringRef(option).ltrim('-').split('=').first);
+         contains(llvmOptions, llvm::StringRef(option).ltrim('-').split('=').first);
 }
 
 }  // namespace fatlink

@@ -7,11 +7,16 @@
 
 namespace fatlink {
 
+// Those that a GPU's compiler adds, by their names up to any "=".
+struct PureFlags {
+  Strings flags;
+  Strings llvmOptions;  // What may follow -mllvm, without its dashes.
+
+  bool hasLlvmOption(std::string_view option) const;
+};
+
 // `flags` are those of clang -cc1, of GCC's cc1plus or of GNU as, as a driver spells them, without
 // the program. Returns the first that is not known to be pure, or "".
-std::string firstUnknownFlag(const Strings& flags);
-
-// The same question for what follows -mllvm.
-bool isKnownLlvmOption(std::string_view option);
+std::string firstUnknownFlag(const Strings& flags, const PureFlags& more = {});
 
 }  // namespace fatlink

@@ -2,7 +2,6 @@
 
 #include <llvm/Support/FileSystem.h>
 
-#include "core/store.h"
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -17,14 +16,6 @@ constexpr const char* kHiddenVariables[] = {"CPATH", "CPLUS_INCLUDE_PATH", "SOUR
 constexpr std::string_view kListSeparator("\0", 1);
 
 }  // namespace
-
-void expectPlainWrapper(const Toolchain& toolchain, const Answer& answer) {
-  if (answer.status != 0) fail("{} refuses the command", toolchain.compiler);
-  if (!answer.isWhole)
-    fail("{} is a wrapper that does not end by running the compiler with exec", toolchain.compiler);
-  if (answer.environment != toolchain.environment)
-    fail("{} is a wrapper whose environment depends on the command", toolchain.compiler);
-}
 
 // Packages keep the times of their files, and hashing a large program would cost more than a step.
 std::string identityOf(const std::string& path) {
@@ -66,16 +57,6 @@ void Toolchain::seal(Strings transcript, const Flags& flags) {
   fingerprint = hashOf(transcript);
 }
 
-Toolchain Toolchain::buildOnly() const { return {.compiler = compiler, .fingerprint = build}; }
-
-Outcome Toolchain::ask(const Command& probe) const {
-  const ActionKey key = ActionKey(*this, "probe").add(probe.argv).add(probe.environment);
-  if (const std::optional<Strings> answer = store().find(key)) return {0, answer->at(0)};
-  const Outcome outcome = executeInScratch(probe);
-  if (outcome.status == 0) store().put(key, {outcome.output});
-  return outcome;
-}
-
 Strings Toolchain::archivesNamedBy(const Flags& flags) const {
   Strings directories = split(join(flags.values(Role::LibraryDirectory), ","), ",");
   append(directories, libraryPath);
@@ -86,23 +67,16 @@ Strings Toolchain::archivesNamedBy(const Flags& flags) const {
   return archives;
 }
 
-std::string Toolchain::save() const {
-  Strings fields{compiler, toolDirectory, hostCompiler, version, build, fingerprint};
+Strings Toolchain::fields() const {
+  Strings all{compiler, toolDirectory, hostCompiler, version, build, fingerprint};
   for (const Strings* list : {&dependencies, &includePath, &libraryPath, &environment})
-    fields.push_back(join(*list, kListSeparator));
-  std::string id = hashOf(fields);
-  if (const ActionKey key({.fingerprint = id}, "toolchain"); !store().find(key))
-    store().put(key, fields);
-  return id;
+    all.push_back(join(*list, kListSeparator));
+  return all;
 }
 
-std::optional<Toolchain> Toolchain::load(const std::string& id) {
-  const std::optional<Strings> saved = store().find(ActionKey({.fingerprint = id}, "toolchain"));
-  if (!saved) return std::nullopt;
-  const Strings& f = *saved;
+Toolchain Toolchain::ofFields(const Strings& f) {
   const auto list = [&](size_t index) { return split(f.at(index), kListSeparator); };
-  return {
-      {f.at(0), f.at(1), f.at(2), f.at(3), f.at(4), f.at(5), list(6), list(7), list(8), list(9)}};
+  return {f.at(0), f.at(1), f.at(2), f.at(3), f.at(4), f.at(5), list(6), list(7), list(8), list(9)};
 }
 
 }  // namespace fatlink

@@ -10,7 +10,6 @@
 
 #include "core/flags.h"
 #include "support/process.h"
-#include "support/wrappers.h"
 
 namespace fatlink {
 
@@ -36,24 +35,13 @@ struct Toolchain {
   // `transcript`, which is what its driver answered, and makes the fingerprint of them.
   void seal(Strings transcript, const Flags& flags);
 
-  // For what depends on the compiler's build alone, such as a plugin.
-  Toolchain buildOnly() const;
-
-  // Runs a probe whose answer the fingerprint and the command decide. The store keeps the answer
-  // of one that succeeds.
-  Outcome ask(const Command& probe) const;
-
   // The static libraries that -l names. A library that is shared or not found has no device code.
   Strings archivesNamedBy(const Flags& flags) const;
 
-  // A build hands its toolchain to its steps through the store, so that they need not resolve it.
-  std::string save() const;
-  static std::optional<Toolchain> load(const std::string& id);
+  // As a list of texts, by which a build hands it to its steps.
+  Strings fields() const;
+  static Toolchain ofFields(const Strings& fields);
 };
-
-// Throws, with the reason, unless running the jobs of this answer with the toolchain's environment
-// does all that the compiler's own command would.
-void expectPlainWrapper(const Toolchain& toolchain, const Answer& answer);
 
 // Equal on two machines that have the same package. Empty if there is no such file.
 std::string identityOf(const std::string& path);

@@ -37,28 +37,4 @@ Strings symbolsLike(const std::vector<std::string_view>& symbols, std::string_vi
   return found;
 }
 
-void forEachReference(const HostObject& object,
-                      llvm::function_ref<void(const Relocation&, bool registers)> visit) {
-  // clang's CGCUDANV.cpp makes the first two, and nvcc's cudafe++ the others.
-  constexpr std::array<std::string_view, 4> kRegistrars{
-      "__hip_module_ctor", "__hip_register_globals", "__nv_cudaEntityRegisterCallback",
-      "__sti____cudaRegisterAll"};
-  std::vector<const Symbol*> registrars;
-  for (const Symbol& symbol : object.symbols)
-    for (const std::string_view name : kRegistrars)
-      if (symbol.isFunction && symbol.name.find(name) != std::string_view::npos)
-        registrars.push_back(&symbol);
-  for (uint32_t index = 0; index < object.sections.size(); ++index) {
-    const Section& section = object.sections[index];
-    if ((section.flags & llvm::ELF::SHF_ALLOC) == 0) continue;
-    const bool isTable =
-        section.name.ends_with("offloading_entries") || section.name.ends_with("offload_entries");
-    for (const Relocation& relocation : section.relocations)
-      visit(relocation, isTable || std::ranges::any_of(registrars, [&](const Symbol* function) {
-                          return function->section == index &&
-                                 relocation.offset - function->value < function->size;
-                        }));
-  }
-}
-
 }  // namespace fatlink

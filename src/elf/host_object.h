@@ -1,8 +1,6 @@
 // The host's relocatable objects, which hold or register either vendor's device code.
 #pragma once
 
-#include <llvm/ADT/STLFunctionalExtras.h>
-
 #include <optional>
 
 #include "elf/reader.h"
@@ -28,10 +26,5 @@ HostFile readHostFile(const std::string& path, ElfDepth depth = ElfDepth::Symbol
 
 // Those of the symbols that start with `prefix`.
 Strings symbolsLike(const std::vector<std::string_view>& symbols, std::string_view prefix);
-
-// Visits each relocation of the object's loaded sections, and tells whether it is in the code or
-// the tables by which the compiler registers kernels and variables with the runtime.
-void forEachReference(const HostObject& object,
-                      llvm::function_ref<void(const Relocation&, bool registers)> visit);
 
 }  // namespace fatlink

@@ -7,12 +7,12 @@
 #include <map>
 #include <set>
 
-#include "core/vendor.h"
 #include "inspect/causes.h"
 #include "support/archive.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/interrupt.h"
+#include "vendor/vendor.h"
 
 namespace fatlink {
 namespace {
@@ -21,7 +21,8 @@ void collectImages(std::string_view bytes, const std::string& name, const Launch
                    std::vector<Image>& images) {
   stopIfInterrupted();
   for (const Vendor* vendor : vendors())
-    for (Image& image : vendor->inspect(bytes, name, launch)) images.push_back(std::move(image));
+    for (Image& image : vendor->reader.inspect(bytes, name, launch))
+      images.push_back(std::move(image));
 }
 
 // A library that others may link device code against holds both its image and its objects.
@@ -94,14 +95,14 @@ std::vector<Image> readImagesOf(const std::string& path, const Launch& launch) {
 
 bool looksLikeArch(const std::string& typed) {
   return std::ranges::any_of(vendors(), [&](const Vendor* vendor) {
-    return vendor->canonicalArch(llvm::StringRef(typed).lower()).has_value();
+    return vendor->archs.canonical(llvm::StringRef(typed).lower()).has_value();
   });
 }
 
 bool namesArch(const std::string& typed, const std::string& arch) {
   std::string name = llvm::StringRef(typed).lower();
   if (name == arch) return true;
-  for (const Vendor* vendor : vendors()) name = vendor->canonicalArch(name).value_or(name);
+  for (const Vendor* vendor : vendors()) name = vendor->archs.canonical(name).value_or(name);
   return name == arch || arch.starts_with(name + ":") || name.starts_with(arch + "+");
 }
 

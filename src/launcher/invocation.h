@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/vendor.h"
+#include "vendor/vendor.h"
 
 namespace fatlink {
 
@@ -28,13 +28,11 @@ Flags flagsToCompile(const Invocation& call, size_t source);
 // The file that a compile of that source writes.
 std::string objectOf(const Invocation& call, size_t source);
 
-// The same as parseInvocation(), but also throws, with the reason, if the command is one for the
+// The same as parseInvocation(), but also throws a refusal if the command is one for the
 // compiler alone.
 Invocation readInvocation(const Strings& argv);
 
-Session launcherSession(const Vendor& vendor, const std::string& compiler, const Flags& flags);
-
-// Appends a line about this command to the file that FATLINK_LOG names, if it names one.
-void logLaunch(const Strings& argv, const std::string& what);
+Session launcherSession(const Vendor& vendor, const std::string& compiler, const Flags& flags,
+                        std::shared_ptr<ActionCache> cache);
 
 }  // namespace fatlink

@@ -6,8 +6,9 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <variant>
 
-#include "core/store.h"
+#include "launcher/ccache.h"
 #include "launcher/invocation.h"
 #include "launcher/link.h"
 #include "support/error.h"
@@ -17,96 +18,107 @@
 namespace fatlink {
 namespace {
 
-// A compiler that a signal ended has no status of its own.
-int exitStatusOf(int status) { return status < 0 ? 1 : status; }
-
-StockJob jobFor(const Strings& arguments, const Flags& flags, const std::string& source,
-                const std::string& output) {
-  const std::string check = environmentVariable(kVerifying);
-  return {arguments, flags, source, output,
-          check.empty() ? arguments : readArgumentList(check + "/arguments")};
-}
-
 // The messages wait until no source can go to the compiler any more, which would repeat them.
-Outcome compileSources(const Invocation& call) {
-  if (call.gpuSources.size() > 1 && call.flags.has(Role::Output))
-    fail("it names one output for several sources");
-  const Session session = launcherSession(*call.vendor, call.compiler, call.flags);
+int compileSources(const Session& session, const Invocation& call) {
+  const bool several = call.gpuSources.size() > 1;
+  if (several && call.flags.has(Role::Output))
+    throw Refusal(Reason::CompilerRefuses, "it names one output for several sources");
+  const std::string check = environmentVariable(kVerifying);
   Outcome all;
   for (const size_t index : call.gpuSources) {
-    const std::string output = objectOf(call, index);
-    if (output == "-") fail("it writes to standard output");
-    const Flags flags = flagsToCompile(call, index);
-    const Outcome own = call.vendor->stockCompile(
-        session, jobFor(call.gpuSources.size() == 1 ? call.arguments : flags.argv(), flags,
-                        call.flags[index].value, output));
-    if (own.status != 0 && call.gpuSources.size() > 1) fail("one of its sources has an error");
-    all = {own.status, all.output + own.output};
+    CompileRequest request{.source = call.flags[index].value,
+                           .flags = flagsToCompile(call, index),
+                           .output = objectOf(call, index)};
+    if (request.output == "-")
+      throw Refusal(Reason::UnusualCommand, "it writes to standard output");
+    request.arguments = several ? request.flags.argv() : call.arguments;
+    request.identity = check.empty() ? request.arguments : readArgumentList(check + "/arguments");
+    all.append(call.vendor->compiler.split(session, request));
+    if (all.status != 0 && several)
+      throw Refusal(Reason::ToolFailed, "one of its sources has an error");
   }
-  return all;
+  std::fputs(all.output.c_str(), stderr);
+  return all.status;
 }
 
-// Replaces each GPU source of a link with its object, and returns the compiles' messages.
-std::string compileForLink(Invocation& call, const TempDir& temp) {
+// Replaces each GPU source of a link with its object, and prints the compiles' messages.
+void compileForLink(const Session& session, Invocation& call, const TempDir& temp) {
   if (call.flags.has(Role::Depfile) || call.flags.has(Role::SideFile))
-    fail("it compiles and links at once, and names other files after the program");
+    throw Refusal(Reason::SideFile,
+                  "it compiles and links at once, and names other files after the program");
   if (call.flags.has(Role::Language) &&
       call.gpuSources.size() != call.flags.values(Role::Input).size())
-    fail("it compiles and links sources of several languages");
-  const Session session = launcherSession(*call.vendor, call.compiler, call.flags);
-  const FlagTable& table = call.vendor->flagTable();
+    throw Refusal(Reason::UnusualCommand, "it compiles and links sources of several languages");
+  const FlagTable& table = call.vendor->compiler.flagTable();
+  const StandIn more = call.vendor->linker.standIn.value_or(StandIn());
   Flags linkFlags = call.flags;
-  std::string messages;
+  Outcome all;
   for (const size_t index : call.gpuSources) {
     const std::string object = temp.file(format("source{}.o", index));
     Flags flags = flagsToCompile(call, index);
-    flags.add(table.parse(call.vendor->flagsToSplitLink().compile + Strings{"-c", "-o", object}));
-    const Outcome outcome = call.vendor->stockCompile(
-        session, {flags.argv(), flags, call.flags[index].value, object, flags.argv()});
-    if (outcome.status != 0) fail("one of its sources has an error");
-    messages += outcome.output;
+    flags.add(table.parse(more.compileFlags + Strings{"-c", "-o", object}));
+    all.append(call.vendor->compiler.split(session, {.source = call.flags[index].value,
+                                                     .flags = flags,
+                                                     .output = object,
+                                                     .arguments = flags.argv(),
+                                                     .identity = flags.argv()}));
+    if (all.status != 0) throw Refusal(Reason::ToolFailed, "one of its sources has an error");
     linkFlags[index].value = linkFlags[index].argv.front() = object;
   }
   call.flags = linkFlags.without({Role::Language});
-  call.flags.add(table.parse(call.vendor->flagsToSplitLink().link));
+  call.flags.add(table.parse(more.linkFlags));
   call.arguments = call.flags.argv();
-  return messages;
+  std::fputs(all.output.c_str(), stderr);
 }
 
-int linkProgram(Invocation call, const Strings& argv) {
+// If the command has compiled something, a link without device code of its own needs no reason.
+int linkProgram(const Session& session, Invocation call) {
   const TempDir temp(/*keep=*/false);
   const bool compiles = !call.gpuSources.empty();
-  if (compiles) std::fputs(compileForLink(call, temp).c_str(), stderr);
+  if (compiles) compileForLink(session, call, temp);
+  LinkResult result;
   try {
-    const LinkResult result = linkWithDeviceCode(call, temp.path());
-    logLaunch(argv, compiles && result.what != kLinkedDeviceCode ? "compiled" : result.what);
-    return result.status;
+    result = linkWithDeviceCode(session, call, temp.path());
   } catch (const Error&) {
     if (!compiles) throw;
+    return execute({Strings{call.compiler} + call.arguments}, Output::Inherit).status;
   }
-  logLaunch(argv, "compiled");
-  return execute({Strings{call.compiler} + call.arguments}, Output::Inherit).status;
+  if (result.refusal && !compiles) session.tally().passThrough(*result.refusal);
+  if (result.refusal && result.refusal->reason != Reason::NothingToLink)
+    session.tally().note(*result.refusal);
+  if (!result.refusal) session.tally().note(Tally::Linked);
+  return result.status;
+}
+
+// Returns the status, or else the command that is to take this process's place.
+std::variant<int, Strings> tryToLaunch(const Strings& argv) {
+  const std::shared_ptr<ActionCache> cache = openCache();
+  std::variant<int, Strings> result = argv;
+  try {
+    if (const std::optional<Refusal> refusal = Session::refusal()) throw Refusal(*refusal);
+    if (!environmentVariable(kInsideFatlink).empty())
+      throw Refusal(Reason::Nested, "fatlink is already at work on it");
+    if (isCcache(argv.front())) return behindCcache(argv);
+    const Invocation call = readInvocation(argv);
+    setenv(kInsideFatlink, "1", /*replace=*/1);
+    const Session session = launcherSession(*call.vendor, call.compiler, call.flags, cache);
+    const int status = call.links() ? linkProgram(session, call) : compileSources(session, call);
+    if (status != 0) cache->tally().note(Tally::Failed);
+    result = status < 0 ? 1 : status;  // A compiler that a signal ended has no status of its own.
+  } catch (const Error& reason) {
+    stopIfInterrupted();
+    cache->tally().passThrough(Refusal::of(reason));
+  }
+  cache->finish(argv);
+  return result;
 }
 
 }  // namespace
 
 int launch(const Strings& argv) {
-  const bool inside = !environmentVariable(kInsideFatlink).empty();
-  try {
-    if (inside) fail("fatlink is already at work on it");
-    const Invocation call = readInvocation(argv);
-    setenv(kInsideFatlink, "1", /*replace=*/1);
-    if (call.links()) return exitStatusOf(linkProgram(call, argv));
-    const Outcome outcome = compileSources(call);
-    std::fputs(outcome.output.c_str(), stderr);
-    logLaunch(argv, "compiled");
-    return exitStatusOf(outcome.status);
-  } catch (const Error& reason) {
-    stopIfInterrupted();
-    logLaunch(argv, format("passed through, since {}", reason.what()));
-  }
-  flushStore();
-  becomeProgram(argv);
+  const std::variant<int, Strings> result = tryToLaunch(argv);
+  if (const int* status = std::get_if<int>(&result)) return *status;
+  becomeProgram(std::get<Strings>(result));
 }
 
 }  // namespace fatlink

@@ -7,13 +7,13 @@
 
 namespace fatlink {
 
-constexpr std::string_view kLinkedDeviceCode = "linked the device code";
-constexpr std::string_view kNothingToLink =
-    "the link has no relocatable device code without an image";
+inline Refusal nothingToLink() {
+  return {Reason::NothingToLink, "the link has no relocatable device code without an image"};
+}
 
 struct LinkResult {
   int status = 0;
-  std::string what;  // For the log.
+  std::optional<Refusal> refusal;  // Why fatlink has made no image.
   std::string captured;
   bool isRefused = false;  // The compiler linked it, and fatlink has removed it again.
 };
@@ -22,7 +22,8 @@ struct LinkResult {
 // device variable that a library of the program has in an image of its own.
 int refuseSecondCopies(const Invocation& call, const Strings& images);
 
-// Throws, with the reason, if it has run nothing and the command is one for the compiler alone.
-LinkResult linkWithDeviceCode(const Invocation& call, const std::string& scratch);
+// Throws a refusal if it has run nothing and the command is one for the compiler alone.
+LinkResult linkWithDeviceCode(const Session& session, const Invocation& call,
+                              const std::string& scratch);
 
 }  // namespace fatlink

@@ -39,11 +39,13 @@ void scanFile(const LinkedFile& file, std::vector<FileCode>& found,
   for (const ArchiveMember& member : membersOrFile(file.path, mapped.bytes())) {
     if (member.bytes.starts_with("BC\xc0\xde") ||
         member.bytes.starts_with("__CLANG_OFFLOAD_BUNDLE__"))
-      fail("{} has bitcode in place of host code, which only the compiler can link", member.name);
+      throw Refusal(Reason::CompilerLinks,
+                    "{} has bitcode in place of host code, which only the compiler can link",
+                    member.name);
     const std::optional<HostObject> object = readHostObject(member.name, member.bytes);
     if (!object) continue;
     for (const Vendor* vendor : vendors()) {
-      const RelocatableCode code = vendor->relocatableCodeIn(*object);
+      const RelocatableCode code = vendor->linker.relocatableCodeIn(*object);
       provided.insert(code.provides.begin(), code.provides.end());
       if (!code.archs.empty() && code.provides.empty())
         found.push_back({file, !archive || file.takes(member), archive, vendor, code});
@@ -52,18 +54,18 @@ void scanFile(const LinkedFile& file, std::vector<FileCode>& found,
 }
 
 // An archive may have been built for more architectures than the program, or for older ones.
-Strings commonArchs(std::vector<FileCode> units) {
-  std::erase_if(units, [](const FileCode& unit) { return !unit.isTaken; });
-  if (!std::ranges::all_of(units, &FileCode::isArchive))
-    std::erase_if(units, [](const FileCode& unit) { return unit.isArchive; });
+Strings commonArchs(std::vector<FileCode> holders) {
+  std::erase_if(holders, [](const FileCode& holder) { return !holder.isTaken; });
+  if (!std::ranges::all_of(holders, &FileCode::isArchive))
+    std::erase_if(holders, [](const FileCode& holder) { return holder.isArchive; });
   Strings archs;
-  for (const FileCode& unit : units)
-    for (const std::string& arch : unit.code.archs)
+  for (const FileCode& holder : holders)
+    for (const std::string& arch : holder.code.archs)
       if (!contains(archs, arch)) archs.push_back(arch);
   Strings common = archs;
-  for (const FileCode& unit : units)
+  for (const FileCode& holder : holders)
     std::erase_if(common,
-                  [&](const std::string& arch) { return !contains(unit.code.archs, arch); });
+                  [&](const std::string& arch) { return !contains(holder.code.archs, arch); });
   return common.empty() ? archs : common;
 }
 
@@ -91,23 +93,23 @@ std::vector<LinkedFile> filesOnLinkLine(const Strings& linker) {
 }
 
 DeviceInputs deviceInputsAmong(const std::vector<LinkedFile>& files) {
-  std::vector<FileCode> units;
+  std::vector<FileCode> holders;
   std::set<std::string> provided;
   std::set<std::string> scanned;
   for (const LinkedFile& file : files)
-    if (scanned.insert(realPath(file.path)).second) scanFile(file, units, provided);
-  std::erase_if(units, [&](const FileCode& unit) {
-    return !unit.code.needs.empty() && provided.contains(unit.code.needs.front());
+    if (scanned.insert(realPath(file.path)).second) scanFile(file, holders, provided);
+  std::erase_if(holders, [&](const FileCode& holder) {
+    return !holder.code.needs.empty() && provided.contains(holder.code.needs.front());
   });
-  if (std::ranges::none_of(units, &FileCode::isTaken)) return {};
+  if (std::ranges::none_of(holders, &FileCode::isTaken)) return {};
 
-  DeviceInputs inputs{units.front().vendor, {}, commonArchs(units)};
-  for (const FileCode& unit : units) {
-    if (unit.vendor != inputs.vendor)
-      fail("one vendor per link: {} has {}'s device code and {} has {}'s", units.front().file.path,
-           inputs.vendor->name(), unit.file.path, unit.vendor->name());
-    if (inputs.files.empty() || inputs.files.back().path != unit.file.path)
-      inputs.files.push_back(unit.file);
+  DeviceInputs inputs{holders.front().vendor, {}, commonArchs(holders)};
+  for (const FileCode& holder : holders) {
+    if (holder.vendor != inputs.vendor)
+      fail("one vendor per link: {} has {}'s device code and {} has {}'s",
+           holders.front().file.path, inputs.vendor->name, holder.file.path, holder.vendor->name);
+    if (inputs.files.empty() || inputs.files.back().path != holder.file.path)
+      inputs.files.push_back(holder.file);
   }
   return inputs;
 }

@@ -4,8 +4,8 @@
 #include <optional>
 #include <set>
 
-#include "core/vendor.h"
 #include "support/archive.h"
+#include "vendor/vendor.h"
 
 namespace fatlink {
 

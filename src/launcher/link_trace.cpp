@@ -43,7 +43,8 @@ std::vector<LinkedFile> traceLink(const std::string& compiler, const Strings& ar
   for (const std::string& line : split(outcome.output, "\n"))
     if (const auto entry = readTraceLine(line))
       fileAt(entry->first).taken->insert(fileName(entry->second));
-  if (files.empty()) fail("the linker does not say which files it reads");
+  if (files.empty())
+    throw Refusal(Reason::UnusualSteps, "the linker does not say which files it reads");
   // Not every linker names an archive of which it takes nothing.
   for (const LinkedFile& file : named)
     if (isArchive(MappedFile(file.path).bytes())) fileAt(file.path);
@@ -68,7 +69,7 @@ TakenCode extractTakenCode(const DeviceInputs& inputs, const std::string& scratc
     for (const ArchiveMember& member : readArchive(file.path, bytes)) {
       const std::optional<HostObject> object = readHostObject(member.name, member.bytes);
       if (!object || file.takenAsFiles.contains(member.fileName)) continue;
-      const RelocatableCode held = inputs.vendor->relocatableCodeIn(*object);
+      const RelocatableCode held = inputs.vendor->linker.relocatableCodeIn(*object);
       if (held.archs.empty() && held.provides.empty()) continue;
       const std::string path = format("{}/{}/{}", directory, count++, member.fileName);
       makeDirectories(directoryOf(path));

@@ -1,5 +1,5 @@
 // The two processes share a directory. It holds the links, the compiler's command, and for each
-// image either a copy of it or the reason why the real linker made it.
+// image a tally, with either a copy of the image or the reason why the real linker made it.
 #include "launcher/stand_in.h"
 
 #include <fcntl.h>
@@ -9,7 +9,6 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "core/store.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/installation.h"
@@ -22,13 +21,14 @@ constexpr const char* kStandInDirectory = "FATLINK_STAND_IN";
 constexpr const char* kSearchPath = "COMPILER_PATH";  // Where GCC and clang look for their tools.
 
 // Whether the arguments were those of a device link.
-bool linkImage(const Invocation& call, const Strings& arguments, const std::string& image) {
+bool linkImage(const Session& session, const Invocation& call, const Strings& arguments,
+               const std::string& image) {
   const TempDir temp(/*keep=*/false);
-  std::optional<LinkJob> job = call.vendor->readDeviceLink(arguments, temp.path());
+  std::optional<LinkJob> job = call.vendor->linker.standIn->readLink(arguments, temp.path());
   if (!job) return false;
   job->flags.add(call.flags.only({Role::Toolchain}));
   const std::string output = std::exchange(job->output, temp.file("image"));
-  call.vendor->link(launcherSession(*call.vendor, call.compiler, call.flags), *job);
+  call.vendor->linker.link(session, *job);
   copyFile(job->output, output);
   copyFile(job->output, image);
   return true;
@@ -45,33 +45,34 @@ std::string realLinker(const Invocation& call, const std::string& name) {
 
 }  // namespace
 
-LinkResult linkWithStandIn(const Invocation& call, const Strings& linkers, Output output) {
+LinkResult linkWithStandIn(const Session& session, const Invocation& call, const Strings& linkers,
+                           Output output) {
   const TempDir temp(/*keep=*/false);
   const std::string& scratch = temp.path();
   if (scratch.find(':') != std::string::npos)
-    fail("the temporary directory has a colon in its path");
+    throw Refusal(Reason::UnusualCommand, "the temporary directory has a colon in its path");
   for (const std::string& name : linkers)
     makeSymlink(executablePath(), format("{}/{}", scratch, name));
-  writeArgumentList(scratch + "/command",
-                    Strings{call.compiler} + call.flags.only({Role::Toolchain}).argv());
+  writeArgumentList(scratch + "/command", Strings{call.compiler} +
+                                              call.flags.only({Role::Toolchain}).argv() +
+                                              (session.warnsOfCode ? Strings() : Strings{"-w"}));
   const std::string path =
       join(Strings{scratch} + split(environmentVariable(kSearchPath), ":"), ":");
   const Outcome outcome =
       execute({Strings{call.compiler} + call.arguments,
                {format("{}={}", kSearchPath, path), format("{}={}", kStandInDirectory, scratch)}},
               output);
-  const int status = outcome.status;
-
-  std::string reason(kNothingToLink);
+  Tally all;
   Strings images;
   for (const auto& entry : std::filesystem::directory_iterator(scratch)) {
-    if (entry.path().extension() == ".reason") reason = readFile(entry.path());
+    if (entry.path().extension() == ".tally") all.addFields(readArgumentList(entry.path()));
     if (entry.path().extension() == ".image") images.push_back(entry.path());
   }
-  if (images.empty()) return {status, "passed through, since " + reason, outcome.output};
-  if (status == 0 && refuseSecondCopies(call, images) != 0)
-    return {1, std::string(kLinkedDeviceCode), "", true};
-  return {status, std::string(kLinkedDeviceCode), outcome.output};
+  if (images.empty())
+    return {outcome.status, all.refusal().value_or(nothingToLink()), outcome.output};
+  session.tally().addFields(all.fields());
+  if (outcome.status == 0 && refuseSecondCopies(call, images) != 0) return {1, {}, "", true};
+  return {outcome.status, {}, outcome.output};
 }
 
 bool isStandIn(const std::string& program) {
@@ -94,11 +95,17 @@ int standIn(const std::string& program, const Strings& arguments) {
   const int standardError = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
   dup2(messages.descriptor(), STDERR_FILENO);
   bool isLinked = false;
-  std::string reason;
-  try {
-    isLinked = linkImage(call, arguments, result + ".image");
-  } catch (const Error& error) {
-    reason = error.what();
+  {
+    const Session session = launcherSession(*call.vendor, call.compiler, call.flags, openCache());
+    try {
+      isLinked = linkImage(session, call, arguments, result + ".image");
+    } catch (const Error& error) {
+      const Refusal refusal = Refusal::of(error);
+      session.tally().passThrough(refusal.reason != Reason::Error
+                                      ? refusal
+                                      : Refusal(Reason::CompilerLinks, "{}", error.what()));
+    }
+    writeArgumentList(result + ".tally", session.tally().fields());
   }
   dup2(standardError, STDERR_FILENO);
   stopIfInterrupted();
@@ -106,8 +113,6 @@ int standIn(const std::string& program, const Strings& arguments) {
     std::fputs(messages.contents().c_str(), stderr);
     return 0;
   }
-  if (!reason.empty()) writeFile(result + ".reason", reason);
-  flushStore();
   becomeProgram(Strings{realLinker(call, fileName(program))} + arguments);
 }
 

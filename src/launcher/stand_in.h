@@ -11,7 +11,8 @@
 namespace fatlink {
 
 // `linkers` are the names that the compiler looks for.
-LinkResult linkWithStandIn(const Invocation& call, const Strings& linkers, Output output);
+LinkResult linkWithStandIn(const Session& session, const Invocation& call, const Strings& linkers,
+                           Output output);
 
 // Whether the compiler has started this process by such a link. `program` is its argv[0].
 bool isStandIn(const std::string& program);

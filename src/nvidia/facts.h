@@ -1,7 +1,7 @@
 // The facts of cubins and of PTX. vendor.h states the contracts.
 #pragma once
 
-#include "core/facts.h"
+#include "vendor/facts.h"
 
 namespace fatlink::nvidia {
 

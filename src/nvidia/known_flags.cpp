@@ -53,9 +53,12 @@ Flags withFlagsOfEnvironment(const Toolchain& toolchain, const Flags& flags) {
   return all;
 }
 
-std::string firstUnknownNvccFlag(const Toolchain& toolchain, const Flags& flags) {
+std::optional<Refusal> refusalOfFlags(const Toolchain& toolchain, const Flags& flags) {
+  const auto refusal = [](const std::string& flag) {
+    return Refusal(Reason::UnknownFlag, "fatlink does not know all that {} does", flag);
+  };
   for (const Flag& flag : flags)
-    if (!flag.isKnown() || flag.name() == "-objtemp") return flag.argv.front();
+    if (!flag.isKnown() || flag.name() == "-objtemp") return refusal(flag.argv.front());
   for (const ToolOptions& tool : kTools) {
     Strings values;
     for (const Flag& flag : flags)
@@ -63,9 +66,9 @@ std::string firstUnknownNvccFlag(const Toolchain& toolchain, const Flags& flags)
     for (const std::string& name : split(tool.variables, " "))
       values.push_back(toolchain.variable(name));
     for (const std::string& word : split(join(values, " "), ", \""))
-      if (!isKnownOption(tool, word)) return format("{} {}", tool.flag, word);
+      if (!isKnownOption(tool, word)) return refusal(format("{} {}", tool.flag, word));
   }
-  return "";
+  return std::nullopt;
 }
 
 }  // namespace fatlink::nvidia

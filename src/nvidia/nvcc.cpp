@@ -7,6 +7,7 @@
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/installation.h"
 #include "support/response_files.h"
 
 namespace fatlink::nvidia {
@@ -113,12 +114,16 @@ Command Pipeline::tool(const std::string& name, const Strings& arguments) const 
   return commandOf(*this, argv);
 }
 
+std::string_view withoutRedirections(std::string_view line) {
+  return line.ends_with("_stderr") ? line.substr(0, line.rfind(" > ")) : line;
+}
+
 Pipeline parsePipeline(const std::string& nvcc, const std::string& text, std::string_view scratch) {
   Pipeline pipeline{nvcc};
   for (const std::string& line : valuesAfter(trimmedLines(text), kDryRunLine)) {
     if (line.find('=') < line.find(' '))
       pipeline.variables.push_back(line);
-    else if (const Strings argv = splitArguments(line);
+    else if (const Strings argv = splitArguments(withoutRedirections(line));
              !argv.empty() && argv.front() != "rm" && argv.front() != "--")
       pipeline.steps.push_back(commandOf(pipeline, argv));
   }
@@ -135,8 +140,8 @@ Answer askNvcc(Command command) {
   return askDriver(command, kDryRunLine);
 }
 
-bool nvccHasFlag(const Toolchain& toolchain, std::string_view flag) {
-  const std::string help = toolchain.ask({{toolchain.compiler, "--help"}}).output;
+bool nvccHasFlag(const Session& session, std::string_view flag) {
+  const std::string help = session.ask({{session.toolchain().compiler, "--help"}}).output;
   return help.find(format("\n{} ", flag)) != std::string::npos;
 }
 
@@ -163,7 +168,7 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
   append(toolchain.libraryPath, split(toolchain.variable("LIBRARY_PATH"), ":"));
 
   // nvcc cuts its own arguments in two at an "=", as it reads them.
-  Strings transcript{join(outcome.arguments, "=")};
+  Strings transcript{sourceDigest("nvidia"), join(outcome.arguments, "=")};
   toolchain.dependencies = {toolchain.compiler};
   for (const Command& step : pipeline.steps) {
     append(transcript, step.argv);
@@ -196,19 +201,20 @@ Strings nvccCommand(const std::string& nvcc, const Strings& flags) {
   return argv;
 }
 
-Pipeline pipelineFor(const Toolchain& toolchain, const Strings& flags, const std::string& scratch,
+Pipeline pipelineFor(const Session& session, const Strings& flags, const std::string& scratch,
                      const std::string& task) {
-  const Outcome outcome = toolchain.ask(dryRunCommand(toolchain.compiler, flags));
+  const Toolchain& toolchain = session.toolchain();
+  const Outcome outcome = session.ask(dryRunCommand(toolchain.compiler, flags));
   for (const std::string& remark : expectAnswer(toolchain.compiler, outcome, task))
     std::fprintf(stderr, "%s\n", remark.c_str());
   return parsePipeline(toolchain.compiler, outcome.output, scratch);
 }
 
-Pipeline toolkitPipeline(const Toolchain& toolchain, const Flags& given) {
-  Strings flags{"-ccbin", toolchain.hostCompiler};
+Pipeline toolkitPipeline(const Session& session, const Flags& given) {
+  Strings flags{"-ccbin", session.toolchain().hostCompiler};
   if (const Strings chosen = given.only({Role::Toolchain}).argv(); !chosen.empty()) flags = chosen;
   append(flags, kToolkitFlags);
-  return pipelineFor(toolchain, flags, "", "find the CUDA toolkit");
+  return pipelineFor(session, flags, "", "find the CUDA toolkit");
 }
 
 std::string toolkitLibrary(const Toolchain& toolchain, const std::string& file) {

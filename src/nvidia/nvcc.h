@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/session.h"
+#include "action/session.h"
 #include "nvidia/flags.h"
 #include "support/wrappers.h"
 
@@ -29,6 +29,9 @@ struct Pipeline {
   Command tool(const std::string& name, const Strings& arguments) const;
 };
 
+// With --threads, nvcc sends the messages of each step to files. Free job slots take its place.
+std::string_view withoutRedirections(std::string_view line);
+
 // Reads what `nvcc --dryrun` printed, and puts `scratch` in the place of kPipelineDirectory.
 Pipeline parsePipeline(const std::string& nvcc, const std::string& text,
                        std::string_view scratch = kPipelineDirectory);
@@ -37,7 +40,7 @@ Pipeline parsePipeline(const std::string& nvcc, const std::string& text,
 Answer askNvcc(Command command);
 
 // Whether `nvcc --help` lists this flag, by its long name.
-bool nvccHasFlag(const Toolchain& toolchain, std::string_view flag);
+bool nvccHasFlag(const Session& session, std::string_view flag);
 
 // `compiler` is the user's choice; without one, CUDACXX, else where CMake looks.
 Toolchain resolveToolchain(const std::string& compiler, const Flags& flags);
@@ -47,11 +50,11 @@ Strings nvccCommand(const std::string& nvcc, const Strings& flags);
 
 // What nvcc would do to kPipelineSource with `flags`, with its files in `scratch`. Asks even in a
 // dry run. `task` completes "cannot ...".
-Pipeline pipelineFor(const Toolchain& toolchain, const Strings& flags, const std::string& scratch,
+Pipeline pipelineFor(const Session& session, const Strings& flags, const std::string& scratch,
                      const std::string& task);
 
 // For finding the toolkit's parts rather than for running.
-Pipeline toolkitPipeline(const Toolchain& toolchain, const Flags& given = {});
+Pipeline toolkitPipeline(const Session& session, const Flags& given = {});
 
 // The path of one of the toolkit's libraries.
 std::string toolkitLibrary(const Toolchain& toolchain, const std::string& file);

@@ -7,6 +7,9 @@
 
 namespace fatlink::nvidia {
 
+// Starts the line by which line information names a file.
+constexpr std::string_view kFileDirective = "\t.file\t";
+
 struct PtxFunction {
   std::string_view symbol;
   std::string_view text;

@@ -1,14 +1,15 @@
-// The steps of an NVIDIA build, each in a file of its name. vendor.h states their contracts.
+// The steps of an NVIDIA build. vendor.h states their contracts.
 #pragma once
 
-#include "core/vendor.h"
+#include "vendor/vendor.h"
 
 namespace fatlink::nvidia {
 
-Strings compile(const Session&, const CompileJob&);
-Strings host(const Session&, const HostJob&);
-Strings compileObject(const Session&, const ObjectJob&);
-Outcome stockCompile(const Session&, const StockJob&);
+Compiled splitCompile(const Session&, const CompileRequest&);
+Outcome compileCommand(const Session&, const CompileRequest&);
+Compiled compileObject(const Session&, const CompileRequest&);
+// Writes the listing of a cubin to the request's output.
+void disassemble(const Session&, const std::string& cubin, const CompileRequest&);
 void link(const Session&, const LinkJob&);
 void bundle(const Session&, const BundleJob&);
 Strings embed(const Session&, const EmbedJob&);

@@ -124,7 +124,7 @@ std::string exportPlan(const Plan& plan) {
   }
   std::string code =
       cmakeVariable("sources", sources) + cmakeVariable("count", {std::to_string(count)}) +
-      cmakeVariable("notes", plan.notes) + cmakeVariable("toolchain", {plan.toolchain.save()}) +
+      cmakeVariable("notes", plan.notes) + cmakeVariable("toolchain", {plan.toolchainId}) +
       cmakeVariable("compiler", {plan.toolchain.compiler}) +
       cmakeVariable("runtime_libraries", plan.info.runtimeLibraries) +
       cmakeVariable("editor_flags", {spell({plan.info.editorFlags})}) +

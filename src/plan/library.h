@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "core/arch_list.h"
 #include "plan/batches.h"
+#include "vendor/arch_list.h"
 
 namespace fatlink {
 

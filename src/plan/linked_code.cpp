@@ -3,8 +3,8 @@
 #include <cstdio>
 
 #include "core/driver_jobs.h"
-#include "core/inputs.h"
 #include "launcher/link_line.h"
+#include "store/inputs.h"
 #include "support/archive.h"
 #include "support/argv.h"
 #include "support/depfile.h"
@@ -19,7 +19,7 @@ Strings filesWithCode(const std::vector<LinkedFile>& files, std::string_view lan
   Strings paths;
   try {
     const DeviceInputs inputs = deviceInputsAmong(files);
-    if (inputs.vendor == nullptr || inputs.vendor->language() != language) return {};
+    if (inputs.vendor == nullptr || inputs.vendor->language != language) return {};
     for (const LinkedFile& file : inputs.files) paths.push_back(absolutePath(file.path));
   } catch (const Error& error) {
     if (!quiet)

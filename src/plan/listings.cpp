@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <set>
 
-#include "core/guards.h"
+#include "compile/guards.h"
 #include "core/manifest.h"
 #include "plan/run.h"
 #include "plan/scheduler.h"
@@ -82,8 +82,7 @@ bool writeListings(const Plan& plan, const ListingRequest& request) {
   }
   if (tasks.empty()) return false;
 
-  if (const Strings failed =
-          runTasks(tasks, request.jobs, {"--toolchain=" + plan.toolchain.save()});
+  if (const Strings failed = runTasks(tasks, request.jobs, {"--toolchain=" + plan.toolchainId});
       !failed.empty())
     fail("cannot {}", failed.front());
   for (size_t i = 0; i < tasks.size(); ++i) deliverListing(tasks[i].output, listings[i]);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/unit_id.h"
+#include "compile/unit_id.h"
 #include "plan/source_archs.h"
 #include "support/archive.h"
 #include "support/error.h"
@@ -83,10 +83,11 @@ void skipHeaderIfFew(CompileGroup& group) {
 
 Plan planOf(Library library, Session session) {
   session.dryRun = false;
-  session.launcher.clear();
-  Plan plan{.library = std::move(library), .toolchain = session.toolchain()};
+  Plan plan{.library = std::move(library),
+            .toolchain = session.toolchain(),
+            .toolchainId = session.saveToolchain()};
   const Library& given = plan.library;
-  plan.info = given.targets.vendor->prepare(session, given.targets.archs, given.flags);
+  plan.info = given.targets.vendor->compiler.prepare(session, given.targets.archs, given.flags);
   plan.units = unitsOf(given);
 
   const Strings half = unitArguments(given) + plan.info.unitFlags;

@@ -30,6 +30,7 @@ struct ImagePlan {
 struct Plan {
   Library library;
   Toolchain toolchain;
+  std::string toolchainId;  // By which its steps find that.
   ToolchainInfo info;
   std::vector<CompileUnit> units;
   std::vector<ImagePlan> images;

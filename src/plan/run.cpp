@@ -5,7 +5,7 @@
 #include <map>
 #include <unordered_set>
 
-#include "core/unit_id.h"
+#include "compile/unit_id.h"
 #include "plan/scheduler.h"
 #include "support/argv.h"
 #include "support/error.h"
@@ -118,9 +118,9 @@ std::string runPlan(const Plan& plan, const RunOptions& options, const std::stri
   std::vector<Task> tasks = tasksOf(plan);
   std::string object = tasks.back().output;
   putSlowestFirst(tasks, readTimings(plan.library.directory));
-  const Strings failed = runTasks(tasks, options.jobs,
-                                  options.display + Strings{"--toolchain=" + plan.toolchain.save()},
-                                  {plan.toolchain, plan.library.flags, membersOf(plan)});
+  const Strings failed =
+      runTasks(tasks, options.jobs, options.display + Strings{"--toolchain=" + plan.toolchainId},
+               {plan.toolchain, plan.library.flags, membersOf(plan)});
   if (!failed.empty()) fail("cannot build {}\n  failed: {}", what, join(failed, "\n  failed: "));
   return object;
 }
@@ -150,7 +150,7 @@ void forEachStaleTask(const Plan& plan, const std::string& directory,
     for (std::string& item : items) item = replaceAll(item, scratch, directory);
     return items;
   };
-  const FlagTable& table = plan.library.targets.vendor->flagTable();
+  const FlagTable& table = plan.library.targets.vendor->compiler.flagTable();
   const IncludePath includePath(plan.toolchain, table.parse(moved(plan.library.flags.argv())),
                                 moved(membersOf(plan)));
   InputChecker checker(includePath);

@@ -11,7 +11,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/job_slots.h"
+#include "action/job_slots.h"
 #include "plan/progress.h"
 #include "support/error.h"
 #include "support/interrupt.h"

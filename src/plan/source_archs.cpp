@@ -13,10 +13,10 @@ Strings namesOfVendor(const CompileUnit& unit, const Vendor& own) {
   Strings names;
   for (const std::string& typed : split(join(unit.archs, ";"), ";, \t\r\n")) {
     const std::string name = llvm::StringRef(typed).lower();
-    if (own.canonicalArch(name))
+    if (own.archs.canonical(name))
       names.push_back(name);
-    else if (std::ranges::none_of(vendors(),
-                                  [&](auto* any) { return any->canonicalArch(name).has_value(); }))
+    else if (std::ranges::none_of(
+                 vendors(), [&](auto* any) { return any->archs.canonical(name).has_value(); }))
       fail("unknown architecture '{}' for {}\n  names look like gfx942, sm_90 or 9.0a", typed,
            unit.members.front());
   }
@@ -32,17 +32,17 @@ Strings archsOf(const CompileUnit& unit, const ArchList& library, const Session&
   Strings wanted;
   Strings joined;
   for (const std::string& arch : library.archs) {
-    const ArchMatch match = vendor.matchArch(names, arch);
+    const ArchMatch match = vendor.archs.match(names, arch);
     if (match.joinsImage) joined.push_back(arch);
     if (match.joinsImage && !unit.standalone) continue;
     for (const std::string& own : match.archs)
       if (!contains(wanted, own)) wanted.push_back(own);
   }
-  if (unit.standalone) return vendor.combineArchs(session, wanted);
+  if (unit.standalone) return vendor.archs.combine(session, wanted);
 
   for (const std::string& own : wanted)
-    if (std::ranges::none_of(joined,
-                             [&](auto& arch) { return vendor.matchArch({own}, arch).joinsImage; }))
+    if (std::ranges::none_of(
+            joined, [&](auto& arch) { return vendor.archs.match({own}, arch).joinsImage; }))
       fail(
           "{} asks for {}, which cannot be linked into an image for {}\n"
           "  add {} to the library's architectures, or make the source stand-alone",

@@ -1,8 +1,8 @@
 // Intersects the architectures that a source asks for with those of its library.
 #pragma once
 
-#include "core/arch_list.h"
 #include "plan/batches.h"
+#include "vendor/arch_list.h"
 
 namespace fatlink {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/inputs.h"
+#include "store/inputs.h"
 #include "support/process.h"
 
 namespace fatlink {

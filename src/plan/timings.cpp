@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "core/inputs.h"
+#include "store/inputs.h"
 #include "support/error.h"
 #include "support/files.h"
 

@@ -5,6 +5,7 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Program.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -81,31 +82,42 @@ Strings environmentOf(const Command& command) {
   return all;
 }
 
-Child::Child(const Command& command, int output) : pid_(spawn(command, output)), watched_(pid_) {}
+void Outcome::append(const Outcome& next) {
+  *this = {next.status, output + next.output, next.tool, cpuMicroseconds + next.cpuMicroseconds};
+}
 
-int Child::wait() {
+void expectSuccess(const Outcome& outcome, const std::string& task) {
+  if (outcome.status == 0) return;
+  std::fputs(outcome.output.c_str(), stderr);
+  if (outcome.status < 0) fail("cannot {}: {} crashed or was killed", task, outcome.tool);
+  fail("cannot {}: {} exited with status {}", task, outcome.tool, outcome.status);
+}
+
+Child::Child(const Command& command, int output)
+    : tool_(fileName(command.argv.front())), pid_(spawn(command, output)), watched_(pid_) {}
+
+Outcome Child::wait() {
   int status = 0;
-  const bool ended = llvm::sys::RetryAfterSignal(-1, waitpid, pid_, &status, 0) == pid_;
+  rusage usage{};
+  const bool ended = llvm::sys::RetryAfterSignal(-1, wait4, pid_, &status, 0, &usage) == pid_;
   stopIfInterrupted();
-  return ended && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  Outcome outcome{ended && WIFEXITED(status) ? WEXITSTATUS(status) : -1, "", tool_};
+  for (const timeval& time : {usage.ru_utime, usage.ru_stime})
+    outcome.cpuMicroseconds += (time.tv_sec * 1'000'000) + time.tv_usec;
+  return outcome;
 }
 
 Outcome execute(const Command& command, Output output) {
-  if (output == Output::Inherit) return {Child(command, -1).wait()};
+  if (output == Output::Inherit) return Child(command, -1).wait();
   const MemoryFile log;
-  const int status = Child(command, log.descriptor()).wait();
-  return {status, log.contents()};
+  Outcome outcome = Child(command, log.descriptor()).wait();
+  outcome.output = log.contents();
+  return outcome;
 }
 
 void becomeProgram(const Strings& argv) {
   execvp(argv.front().c_str(), pointersTo(argv).data());
   fail("cannot run {}: {}", argv.front(), std::strerror(errno));
-}
-
-Outcome executeInScratch(Command command) {
-  const TempDir temp(/*keep=*/false);
-  command.environment.push_back("TMPDIR=" + temp.path());
-  return execute(command, Output::Capture);
 }
 
 std::optional<std::string> findProgram(const std::string& name, const Strings& directories) {
@@ -119,6 +131,10 @@ std::optional<std::string> findProgram(const std::string& name, const Strings& d
 std::string environmentVariable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
+}
+
+bool isSwitchedOn(const char* variable) {
+  return !contains({"", "0"}, environmentVariable(variable));
 }
 
 }  // namespace fatlink

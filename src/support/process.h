@@ -1,6 +1,7 @@
 // Commands as values, and running them. No command goes through a shell.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -20,9 +21,18 @@ struct Command {
 std::string spell(const Command& command);
 
 struct Outcome {
-  int status = 0;      // Negative if a signal ended the program.
-  std::string output;  // Standard output and error together, if captured.
+  int status = 0;                // Negative if a signal ended the program.
+  std::string output;            // Standard output and error together, if captured.
+  std::string tool;              // The program's file name.
+  uint64_t cpuMicroseconds = 0;  // User and system, with the processes that it waited for.
+
+  // Goes on with a later command: its status counts, and messages and times add up.
+  void append(const Outcome& next);
 };
+
+// Throws unless the command succeeded, after printing any output that was captured. `task`
+// completes "cannot ...", as in "compile a.cu for gfx942".
+void expectSuccess(const Outcome& outcome, const std::string& task);
 
 enum class Output : bool { Inherit, Capture };
 
@@ -37,10 +47,11 @@ class Child {
   Child(const Command& command, int output);
 
   int pid() const { return pid_; }
-  // Returns the status, as an Outcome has it. Throws if fatlink was interrupted meanwhile.
-  int wait();
+  // The outcome has no output. Throws if fatlink was interrupted meanwhile.
+  Outcome wait();
 
  private:
+  std::string tool_;
   int pid_;
   WatchedChild watched_;
 };
@@ -51,13 +62,12 @@ Outcome execute(const Command& command, Output output);
 // Replaces this process. Throws if the program cannot be started.
 [[noreturn]] void becomeProgram(const Strings& argv);
 
-// With its output captured, and a TMPDIR of its own: an interrupted nvcc leaves files behind.
-Outcome executeInScratch(Command command);
-
 // Looks in `directories`, or on the PATH if there are none. A name with a slash is taken as a path.
 std::optional<std::string> findProgram(const std::string& name, const Strings& directories = {});
 
 // Unset and empty variables both give "".
 std::string environmentVariable(const char* name);
+// Whether it is set to anything but 0.
+bool isSwitchedOn(const char* variable);
 
 }  // namespace fatlink

@@ -17,12 +17,6 @@
 namespace fatlink {
 namespace {
 
-// These wait for the compiler, and then only return its status.
-bool isKnownWrapper(const std::string& program) {
-  const std::string name = fileName(program);
-  return name.starts_with("hipcc") || contains({"mpicxx", "mpic++", "mpiCC", "mpicc"}, name);
-}
-
 // A shell sets the four variables that are left out here, and drops any whose name it cannot spell.
 Strings changesBetween(const Strings& before, const Strings& after) {
   Strings changes;
@@ -41,7 +35,7 @@ Strings changesBetween(const Strings& before, const Strings& after) {
   return changes;
 }
 
-void observe(const Command& command, int started, int driver, Answer& answer) {
+void observe(const Command& command, int driver, bool isLast, Answer& answer) {
   const Strings argv = readArgumentList(format("/proc/{}/cmdline", driver));
   const Strings environment = readArgumentList(format("/proc/{}/environ", driver));
   std::error_code error;
@@ -49,7 +43,7 @@ void observe(const Command& command, int started, int driver, Answer& answer) {
   if (argv.empty() || environment.empty()) return;
   answer.arguments = {argv.begin() + 1, argv.end()};
   answer.environment = changesBetween(environmentOf(command), environment);
-  answer.isWhole = isHere && (driver == started || isKnownWrapper(command.argv.front()));
+  answer.isWhole = isHere && isLast;
 }
 
 // Appends up to `most` bytes, and returns the process that sent them; nothing at the end.
@@ -72,7 +66,7 @@ std::optional<int> receive(int socket, size_t most, std::string& text) {
 
 }  // namespace
 
-Answer askDriver(const Command& command, std::string_view mark) {
+Answer askDriver(const Command& command, std::string_view mark, const Strings& harmless) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     fail("cannot create a socket: {}", llvm::sys::StrError());
@@ -89,9 +83,12 @@ Answer askDriver(const Command& command, std::string_view mark) {
   close(ends[1]);
   do sender = receive(ends[0], kSmallRead, answer.output);
   while (sender && answer.output.find(mark) == std::string::npos);
-  if (sender) observe(command, child.pid(), *sender, answer);
+  const std::string name = fileName(command.argv.front());
+  const bool onlyWaits =
+      startsWithAny(name, harmless) || contains({"mpicxx", "mpic++", "mpiCC", "mpicc"}, name);
+  if (sender) observe(command, *sender, *sender == child.pid() || onlyWaits, answer);
   while (receive(ends[0], SIZE_MAX, answer.output)) continue;
-  answer.status = child.wait();
+  answer.status = child.wait().status;
   return answer;
 }
 

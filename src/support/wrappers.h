@@ -17,7 +17,8 @@ struct Answer : Outcome {
   bool isWhole = false;
 };
 
-// `mark` is text that the driver prints early in its answer.
-Answer askDriver(const Command& command, std::string_view mark);
+// `mark` is text that the driver prints early in its answer. MPI's wrappers, and those whose names
+// start with one of `harmless`, are known to wait for the compiler and then only return its status.
+Answer askDriver(const Command& command, std::string_view mark, const Strings& harmless = {});
 
 }  // namespace fatlink

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/store.h"
 #include "inspect/terminal.h"
 #include "launcher/launcher.h"
+#include "store/store.h"
 #include "support/error.h"
 #include "support/installation.h"
 #include "verify/differences.h"
@@ -14,8 +14,6 @@
 
 namespace fatlink {
 namespace {
-
-constexpr std::string_view kPassedThrough = "passed through, since ";
 
 Subject messages() { return {"", Subject::Behaviour, "messages"}; }
 
@@ -79,12 +77,8 @@ class Check {
   }
 
   std::string reasonToPassThrough() const {
-    const std::string log = isFile(trials_.file("log")) ? readFile(trials_.file("log")) : "";
-    // A wrapper that leads back to fatlink has logged lines of its own before the last.
-    const Strings lines = split(log, "\n");
-    if (lines.empty()) return "";
-    const llvm::StringRef reason = llvm::StringRef(lines.back()).split(kPassedThrough).second;
-    return reason.split(": " + spell({{call_.compiler}})).first.str();
+    const std::string log = trials_.file("log");
+    return isOwn_ || !isFile(log) ? "" : reasonInLog(readFile(log), call_.compiler);
   }
 
   // A second run of the reference shows what it does not repeat. Either run's result is right, and
@@ -124,7 +118,7 @@ class Check {
         append(finding.details, firstLinesThatDiffer(stockMessages, ourMessages));
     }
     // The entries go first, because the next run would add to their list.
-    const size_t dropped = store().drop(trials_.file("entries"));
+    const size_t dropped = Store(storeDirectory()).drop(trials_.file("entries"));
     if (dropped != 0 && differencesFrom(runFatlink({"FATLINK_RECOMPILE=1"})).empty())
       finding.details.push_back(
           format("the cache was at fault: fatlink dropped the entries that it took ({}), and then "

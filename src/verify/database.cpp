@@ -5,10 +5,10 @@
 #include <map>
 #include <mutex>
 
-#include "core/job_slots.h"
-#include "core/store.h"
+#include "action/job_slots.h"
 #include "inspect/terminal.h"
 #include "launcher/invocation.h"
+#include "store/store.h"
 #include "support/argv.h"
 #include "support/files.h"
 #include "support/installation.h"

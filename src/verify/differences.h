@@ -1,7 +1,7 @@
 // Compares the facts of two files.
 #pragma once
 
-#include "core/facts.h"
+#include "vendor/facts.h"
 
 namespace fatlink {
 

@@ -3,10 +3,10 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
 
-#include "core/vendor.h"
 #include "elf/host_object.h"
 #include "support/archive.h"
 #include "support/files.h"
+#include "vendor/vendor.h"
 
 namespace fatlink {
 namespace {
@@ -87,7 +87,7 @@ void keepOnlyOutline(Facts& facts) {
 
 void readFacts(const std::string& path, Scope scope, Facts& facts) {
   for (const auto& [name, bytes, file] : membersOrFile(path, MappedFile(path).bytes())) {
-    for (const Vendor* vendor : vendors()) vendor->addFacts(bytes, name, facts);
+    for (const Vendor* vendor : vendors()) vendor->reader.addFacts(bytes, name, facts);
     const uint16_t machine = elfHeaderOf(bytes).machine;
     if (scope == Scope::DeviceCode || machine == 0 || machine == llvm::ELF::EM_AMDGPU ||
         machine == llvm::ELF::EM_CUDA)

@@ -1,7 +1,7 @@
 // Reads the facts of any file.
 #pragma once
 
-#include "core/facts.h"
+#include "vendor/facts.h"
 
 namespace fatlink {
 

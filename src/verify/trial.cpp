@@ -151,7 +151,7 @@ Facts Trials::run(const Strings& prefix, const Strings& environment) {
                        "FATLINK_EXPLAIN", "FATLINK_VERBOSE"};
   outcome_ = execute({prefix + arguments_, common + environment}, Output::Capture);
 
-  Facts facts{.clang = isOwn_ || call_.vendor->flagsToSplitLink().hostLinkOnly.empty()
+  Facts facts{.clang = isOwn_ || &call_.vendor->compiler.flagTable() != &clangFlagTable()
                            ? ""
                            : call_.compiler,
               .interchangeable = timesOfDay(startedAt_)};

@@ -1,6 +1,7 @@
 """launcher.cmake, in projects that do not know of fatlink."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -121,8 +122,9 @@ def test_fatlink_s_own_targets_never_run_it_as_their_launcher(ws, project):
         """
     project.describe(text).configure(INCLUDE)
     project.build(env={"FATLINK_LOG": ws / "log"})
-    assert "core.cu" not in (ws / "log").read_text()
-    assert "main.cu" not in (ws / "log").read_text()
+    commands = [line for line in (ws / "log").read_text().splitlines() if ".cu" in line]
+    assert commands
+    assert all(re.search(r": fatlink (compile|host|object|link) ", line) for line in commands)
     assert linked_images(ws, "build/app") == [{"of_core", "of_main"}]
 
 

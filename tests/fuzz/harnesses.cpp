@@ -5,13 +5,10 @@
 #include <cstdlib>
 #include <map>
 
+#include "action/job_slots.h"
 #include "amdgpu/compile/preamble.h"
 #include "amdgpu/summary.h"
-#include "core/arch_list.h"
-#include "core/inputs.h"
-#include "core/job_slots.h"
 #include "core/manifest.h"
-#include "core/vendor.h"
 #include "inspect/diff.h"
 #include "inspect/json.h"
 #include "inspect/reading.h"
@@ -23,16 +20,19 @@
 #include "nvidia/link/shared_map.h"
 #include "nvidia/nvcc.h"
 #include "plan/timings.h"
+#include "store/inputs.h"
 #include "support/depfile.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/response_files.h"
+#include "vendor/arch_list.h"
+#include "vendor/vendor.h"
 
 namespace fatlink {
 namespace {
 
 // A step reads its inputs, and then stops for want of its tool.
-const Session kWithoutTools = sessionFor(*vendors().front(), "/no/compiler", {});
+const Session kWithoutTools = sessionFor(*vendors().front(), "/no/compiler", {}, openCache());
 
 template <class Parse>
 void attempt(Parse parse) {
@@ -56,7 +56,7 @@ void amdLink(const std::string& input) {
   const Strings paths = writeFiles(input);
   // Otherwise the checksum would stop every mutation at the door.
   for (const std::string& path : paths) attempt([&] { amdgpu::sealObject(path); });
-  parseArchList({"gfx942"}).vendor->link(kWithoutTools, {"gfx942", paths});
+  parseArchList({"gfx942"}).vendor->linker.link(kWithoutTools, {"gfx942", paths});
 }
 
 // The first file stands for what nvlink makes of the others.
@@ -79,8 +79,8 @@ void inspect(const std::string& input) {
 void bundleAndEmbed(const std::string& input) {
   const Strings paths = writeFiles(input);
   const Vendor& vendor = vendorOfFile(paths.front());
-  attempt([&] { vendor.bundle(kWithoutTools, {paths}); });
-  vendor.embed(kWithoutTools, {paths.front(), {paths.begin() + 1, paths.end()}, "."});
+  attempt([&] { vendor.linker.bundle(kWithoutTools, {paths}); });
+  vendor.linker.embed(kWithoutTools, {paths.front(), {paths.begin() + 1, paths.end()}, "."});
 }
 
 // What people type and tools print. Each parser gets every input.

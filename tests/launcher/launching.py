@@ -5,6 +5,7 @@ from trust.vendors import BARE
 
 ARCH = "gfx942"
 HIP = ["-x", "hip", f"--offload-arch={ARCH}", "-O1", "-fPIC"]
+CACHED = ("reused", "partly reused", "compiled")  # Which one depends on the tests that ran before.
 BARE_HIP = [*HIP, *BARE, "-include", "hip/hip_runtime.h"]
 GLOBALS = toolchain.CASES / "globals"
 
@@ -18,6 +19,10 @@ def logging(ws):
 def logged(ws):
     """What the launcher did with each command, without the command."""
     return [line.split(": ")[1] for line in (ws / "log").read_text().splitlines()]
+
+
+def is_linked(what):
+    return what in ("linked the device code", *(f"linked the device code, {w}" for w in CACHED))
 
 
 def launch(ws, *command, env=None, **options):

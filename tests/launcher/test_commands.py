@@ -3,7 +3,7 @@
 import pytest
 
 from driver.tiny import write_script
-from launcher.launching import BARE_HIP, launch, linked_kernels, logged, logging
+from launcher.launching import BARE_HIP, CACHED, launch, linked_kernels, logged, logging
 from support import toolchain
 
 KERNEL = "__global__ void k(int* out) { *out = 1; }\n"
@@ -19,7 +19,7 @@ def outcome(result):
         (["--version"], "--version"),
         ([*BARE_HIP, "-E", "k.hip"], "-E"),
         ([*BARE_HIP, "-fsyntax-only", "k.hip"], "-fsyntax-only"),
-        (["-x", "c", "-c", "c.c"], "not HIP"),
+        (["-x", "c", "-c", "c.c"], "(no_gpu_source)"),
         (["-c", "missing.hip"], "missing.hip"),
         ([*BARE_HIP, "-c", "k.hip", "-o"], "-o needs a value"),
         (["-fopenmp", "-fopenmp-targets=amdgcn-amd-amdhsa", "-c", "c.c"], "-fopenmp-targets"),
@@ -62,7 +62,8 @@ def test_status_and_diagnostics_are_the_compilers(ws, compile_command, body):
     assert "k.cu" in stock[2]
     for _ in range(2):  # The second time, from the store.
         result, what = launch(ws, *command, ok=None)
-        assert (what, outcome(result)) == ("compiled", stock)
+        assert outcome(result) == stock
+        assert what in (CACHED if stock[0] == 0 else ["failed"])
 
 
 def test_outputs_and_depfiles_get_their_stock_names_and_contents(ws, compile_command):
@@ -79,7 +80,7 @@ def test_outputs_and_depfiles_get_their_stock_names_and_contents(ws, compile_com
             (ws / f"{name}.d").unlink()
         return found
 
-    assert launch(ws, *command)[1] == "compiled"
+    assert launch(ws, *command)[1] in CACHED
     ours = depfiles()
     ws.run(*command)
     assert ours == depfiles()
@@ -89,7 +90,7 @@ def test_never_calls_itself(ws):
     ws.write("k.hip", KERNEL)
     wrapper = f'#!/bin/sh\nexec "{toolchain.FATLINK}" "{toolchain.hipcxx()}" "$@"\n'
     launch(ws, write_script(ws, "clang++", wrapper), *BARE_HIP, "-c", "k.hip")
-    assert logged(ws).count("compiled") == 1
+    assert sum(what in CACHED for what in logged(ws)) == 1
     assert linked_kernels(ws, "k.o") == {"gfx942": [["k"]]}
 
 
@@ -100,4 +101,5 @@ def test_serves_as_the_prefix_of_ccache(ws, compile_command):
     for _ in range(2):
         ws.run(ccache, *compile_command, "-c", "k.cu", "-o", "k.o", env=env)
         assert list(linked_kernels(ws, "k.o").values()) == [[["k"]]]
-    assert logged(ws) == ["compiled"]
+    (what,) = logged(ws)
+    assert what in CACHED

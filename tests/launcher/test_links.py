@@ -4,12 +4,11 @@ import shutil
 
 import pytest
 
-from launcher.launching import ARCH, GLOBALS, HIP, launch, linked_kernels
+from launcher.launching import CACHED, is_linked, ARCH, GLOBALS, HIP, launch, linked_kernels
 from support import toolchain
 from support.workspace import Workspace
 
 LINK = ["-fgpu-rdc", "--hip-link", f"--offload-arch={ARCH}"]
-LINKED = "linked the device code"
 LINES = {
     "objects": ["main.o", "other.o", "plain.o"],
     "archive": ["main.o", "lib/libother.a"],
@@ -27,7 +26,7 @@ LINES = {
 
 def build_inputs(ws, command):
     for name in ("main", "other"):
-        assert launch(ws, *command, "-c", GLOBALS / f"{name}.cu")[1] == "compiled"
+        assert launch(ws, *command, "-c", GLOBALS / f"{name}.cu")[1] in CACHED
     ws.run("g++", "-fPIC", "-c", ws.write("plain.cpp", "int plain() { return 1; }"))
     for directory in ("lib", "pair"):
         (ws / directory).mkdir()
@@ -74,13 +73,13 @@ def nvidia(ws, built):
 @pytest.mark.parametrize("line", LINES.values(), ids=LINES)
 def test_link_line(ws, amd, line):
     result, what = launch(ws, amd(), *LINK, *line, "-o", "app")
-    assert (what, result.stderr) == (LINKED, "")
+    assert is_linked(what) and result.stderr == ""
     assert linked_kernels(ws, "app") == {ARCH: [["run"]]}
 
 
 def test_each_compiler_links_once_and_stock_takes_the_same_objects(ws, amd, hipcxx):
     result, what = launch(ws, amd(hipcxx), *LINK, "-Werror", *LINES["archive"], "-o", "app")
-    assert (what, result.stderr) == (LINKED, "")
+    assert is_linked(what) and result.stderr == ""
     ws.run(hipcxx, *LINK, *LINES["objects"], "-o", "stock")
     assert linked_kernels(ws, "app") == linked_kernels(ws, "stock") == {ARCH: [["run"]]}
 
@@ -92,7 +91,7 @@ def test_amd_program_has_one_copy_of_each_variable(ws, amd, hipcxx):
 
 def test_shared_library_gets_an_image_and_its_user_none(ws, amd):
     compiler = amd()
-    assert launch(ws, compiler, *LINK, "-shared", *LINES["archive"], "-o", "libx.so")[1] == LINKED
+    assert is_linked(launch(ws, compiler, *LINK, "-shared", *LINES["archive"], "-o", "libx.so")[1])
     assert linked_kernels(ws, "libx.so") == {ARCH: [["run"]]}
     _, what = launch(ws, compiler, *LINK, "plain.o", "-L.", "-lx", "-o", "app")
     assert "no relocatable device code" in what
@@ -103,14 +102,14 @@ def test_sources_are_compiled_and_linked_in_one_command(ws, amd):
     (ws / "main.hip").write_text(f'#include "{GLOBALS}/main.cu"\n')
     command = [compiler, "-fgpu-rdc", f"--offload-arch={ARCH}", "-Werror", "main.hip", "other.o"]
     result, what = launch(ws, *command, "-lm", "-o", "app")
-    assert (what, result.stderr) == (LINKED, "")
+    assert is_linked(what) and result.stderr == ""
     assert linked_kernels(ws, "app") == {ARCH: [["run"]]}
 
 
 def test_failed_link_is_the_compilers(ws, amd):
     command = [amd(), *LINK, "main.o", "-o", "app"]
     result, what = launch(ws, *command, ok=False)
-    assert what.startswith("passed through, since undefined symbol")
+    assert what.startswith("passed through (compiler_links), since undefined symbol")
     stock = ws.run(*command, ok=False)
     assert result.returncode == stock.returncode
     assert result.stderr.splitlines()[0] == stock.stderr.splitlines()[0]
@@ -119,14 +118,14 @@ def test_failed_link_is_the_compilers(ws, amd):
 
 def test_host_compiler_links_amd_code_and_hears_what_is_missing(ws, amd):
     amd()
-    assert launch(ws, "g++", *LINES["-l"], "-lamdhip64", "-o", "app")[1] == LINKED
+    assert is_linked(launch(ws, "g++", *LINES["-l"], "-lamdhip64", "-o", "app")[1])
     assert linked_kernels(ws, "app") == {ARCH: [["run"]]}
     error = ws.fatlink_fails("g++", "main.o", "-lamdhip64", "-o", "broken")
     assert "fatlink: error: undefined symbol: apply(unsigned int)" in error
 
 
 def test_host_compiler_links_nvidia_code(ws, nvidia):
-    assert launch(ws, "g++", *LINES["-l"], *nvidia, "-o", "app")[1] == LINKED
+    assert is_linked(launch(ws, "g++", *LINES["-l"], *nvidia, "-o", "app")[1])
     assert linked_kernels(ws, "app") == {"sm_90": [["run"]]}
 
 
@@ -153,5 +152,15 @@ def test_nvcc_compiles_and_links_in_one_command(ws, nvidia):
         "-Llib",
         "-lother",
     ]
-    assert launch(ws, *command, "-o", "app")[1] == "compiled"
+    assert launch(ws, *command, "-o", "app")[1] in CACHED
     assert linked_kernels(ws, "app") == {"sm_90": [["run"]]}
+
+
+def test_line_beyond_the_system_s_limit_still_gets_its_image(ws):
+    compiler = toolchain.hipcxx()
+    for name in ("main", "other"):
+        ws.run(compiler, *HIP, "-fgpu-rdc", "-c", GLOBALS / f"{name}.cu")
+    ws.run("g++", "-c", "-x", "c++", "/dev/null", "-o", "empty.o")
+    ws.write("objects", f"{'./' * 1500}empty.o\n" * 800 + "main.o other.o\n")
+    assert (ws / "objects").stat().st_size > 2 << 20
+    assert is_linked(launch(ws, "g++", "@objects", "-lamdhip64", "-o", "app")[1])

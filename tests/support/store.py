@@ -36,4 +36,4 @@ def empty_store(ws, *hip_compilers):
 def statistics(ws, env):
     """What `fatlink cache --stats` prints, by label."""
     lines = ws.fatlink("cache", "--stats", env=env).stdout.splitlines()
-    return dict(re.split(r"  +", line, maxsplit=1) for line in lines)
+    return dict(re.split(r"  +", line.strip(), maxsplit=1) for line in lines)

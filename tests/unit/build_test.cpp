@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/job_slots.h"
+#include "action/job_slots.h"
 #include "plan/batches.h"
 #include "plan/scheduler.h"
 #include "support/error.h"

@@ -4,12 +4,13 @@
 #include <filesystem>
 #include <thread>
 
-#include "core/job_slots.h"
+#include "action/job_slots.h"
+#include "compile/unit_id.h"
 #include "core/manifest.h"
-#include "core/store.h"
-#include "core/unit_id.h"
 #include "nvidia/flags.h"
+#include "store/inputs.h"
 #include "support/error.h"
+#include "support/files.h"
 
 namespace fatlink {
 namespace {
@@ -79,50 +80,6 @@ TEST(Inputs, GoStaleWithAFileOrANewNamesake) {
   EXPECT_TRUE(holds(contents));
   writeFile(temp.file("first/a b.h"), "1");
   EXPECT_FALSE(holds(contents));
-}
-
-ActionKey keyNamed(std::string_view name, const std::string& fingerprint = "one") {
-  return ActionKey({.fingerprint = fingerprint}, "test").add(name);
-}
-
-TEST(Store, GivesBackWhatWasPutForThatToolchainAlone) {
-  const TempDir temp(/*keep=*/false);
-  const Strings parts{"12:x", "", std::string("\0\n", 2)};
-  Store(temp.path()).put(keyNamed("a"), parts);
-  EXPECT_EQ(Store(temp.path()).find(keyNamed("a")), parts);
-  EXPECT_FALSE(Store(temp.path()).find(keyNamed("a", "another")));
-}
-
-TEST(Store, EvictsTheLeastRecentlyUsed) {
-  const TempDir temp(/*keep=*/false);
-  Store cache(temp.path());
-  cache.setMaxBytes(25'000);
-  const auto pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); };
-  for (const char* name : {"used", "unused"}) cache.put(keyNamed(name), {std::string(10'000, 'x')});
-  pause();
-  ASSERT_TRUE(cache.find(keyNamed("used")));
-  cache.put(keyNamed("new"), {std::string(10'000, 'x')});
-  cache.flush();
-  EXPECT_FALSE(cache.find(keyNamed("unused")));
-  EXPECT_TRUE(cache.find(keyNamed("used")) && cache.find(keyNamed("new")));
-}
-
-TEST(Store, MakesAFileOnceAndKeepsItWhileItIsInUse) {
-  const TempDir temp(/*keep=*/false);
-  Store cache(temp.path());
-  std::atomic<int> made = 0;
-  const auto ask = [&] {
-    return cache.file(keyNamed("a"), [&](const std::string& path) {
-      writeFile(path, std::to_string(++made));
-      return Strings();
-    });
-  };
-  std::jthread other(ask);
-  const StoredFile file = ask();
-  other.join();
-  cache.clear();
-  EXPECT_EQ(readFile(file.path), "1");
-  EXPECT_EQ(made, 1);
 }
 
 TEST(RunInParallel, RunsEachOnceAndReportsTheFirstFailure) {

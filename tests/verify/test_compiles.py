@@ -2,7 +2,7 @@
 
 import pytest
 
-from launcher.launching import launch
+from launcher.launching import CACHED, launch
 from nvidia import steps
 from support import toolchain
 from support.store import empty_store, statistics
@@ -126,7 +126,7 @@ ORDINARY += [(verifying.nvcc, flags) for flags in ORDINARY_NVIDIA.values()]
 def test_ordinary_commands_are_reused(ws, make, flags):
     ws.write("a.cu", STATICS)
     command = [*make().command, *flags.split(), "-c", "a.cu"]
-    assert launch(ws, *command)[1] == "compiled"
+    assert launch(ws, *command)[1] in CACHED
     if make is verifying.nvcc:
         assert not steps.tools_run(ws.fatlink(*command, env={"FATLINK_VERBOSE": 1}).stderr)
     else:

@@ -4,22 +4,33 @@
 #include "core/pure_jobs.h"
 #include "support/argv.h"
 #include "support/error.h"
+#include "support/installation.h"
 
 namespace fatlink::amdgpu {
 
-// The store names the plugin after its contents.
-ActionKey BackEnd::key(const Toolchain& toolchain) const {
-  return ActionKey(toolchain.buildOnly(), "back end")
-      .add(fileName(plugin.path))
-      .add(plugin.modeFlags())
-      .add(Strings(argv.begin() + 1, argv.end()))
-      .add(linkTimeArgv);
+Action BackEnd::action(CutOff cutOff, std::string digest, uint64_t kernels) const {
+  const Plugin second{plugin.path, PluginMode::Piece, {}, {"-fatlink-round=second"}};
+  return {.command = {argv + plugin.modeFlags()},
+          .then = linkTimeArgv.empty() ? Strings() : linkTimeArgv + second.modeFlags(),
+          .tool = tool,
+          .outputs = {"object", "warnings"},
+          .cutOff = cutOff,
+          .digest = std::move(digest),
+          .toolPaths = {plugin.pathFlags()},
+          .isHeavy = true,
+          .kernels = kernels};
 }
 
-BackEnd backEndOf(const Strings& frontEnd, const Plugin& plugin, const std::string& source) {
+BackEnd backEndOf(const Session& session, const Strings& frontEnd, const Plugin& plugin,
+                  const std::string& source) {
   const bool emitsObject = contains(frontEnd, "-emit-obj");
   BackEnd backEnd{.argv = {frontEnd.front()}, .plugin = plugin};
+  // The store names the plugin after its contents.
+  backEnd.tool = hashOf({session.toolchain().build, fileName(plugin.path), sourceDigest("amdgpu")});
   backEnd.subject = format("{} for {}", source, join(valuesOf(frontEnd, "-target-cpu"), ""));
+  for (const std::string& feature : valuesOf(frontEnd, "-target-feature"))
+    if (feature.ends_with("xnack") || feature.ends_with("sramecc"))
+      backEnd.subject += format(":{}{}", feature.substr(1), feature.front());
   for (const Cc1Flag& flag : cc1FlagsOf(frontEnd)) {
     const std::string& name = flag.argv.front();
     if (name == "-w") {
@@ -34,13 +45,14 @@ BackEnd backEndOf(const Strings& frontEnd, const Plugin& plugin, const std::stri
     std::erase_if(judged, [](const std::string& flag) {
       return flag == "-flto=full" || flag == "-flto-unit";
     });
-  const std::string unknown = firstUnknownFlag(judged);
   if (!emitsObject && !contains(frontEnd, "-emit-llvm-bc"))
-    backEnd.refusal = "it writes neither an object nor bitcode";
-  else if (!unknown.empty())
-    backEnd.refusal = format("fatlink does not know all that {} does", unknown);
-  else if (!plugin.path.empty())
-    backEnd.refusal.clear();
+    backEnd.refusal = {Reason::OtherAction, "it writes neither an object nor bitcode"};
+  else if (const std::string unknown = firstUnknownFlag(judged, pureHipFlags()); !unknown.empty())
+    backEnd.refusal = {Reason::UnknownFlag, "fatlink does not know all that {} does", unknown};
+  else if (plugin.path.empty())
+    backEnd.refusal = {Reason::NoLlvmHeaders, "the compiler's LLVM headers are not installed"};
+  else
+    backEnd.refusal = Session::refusal();
   // Without -main-file-name, clang -cc1 refuses a second action.
   backEnd.argv.emplace_back(emitsObject ? "-emit-obj" : "-emit-llvm-bc");
   return backEnd;

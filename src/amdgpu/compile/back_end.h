@@ -2,7 +2,6 @@
 #pragma once
 
 #include "amdgpu/compile/code_generation.h"
-#include "core/store.h"
 
 namespace fatlink::amdgpu {
 
@@ -10,20 +9,20 @@ struct BackEnd {
   Strings argv;  // clang -cc1, without inputs, an output, or what only the front end reads.
   Plugin plugin;
   bool ignoresWarnings = false;
-  // Why a stored result might not be the compiler's, such as a flag that is not known. Empty if the
-  // key and the IR decide all that the back end does.
-  std::string refusal = "it has no plugin";
+  std::string tool;  // A digest of the compiler's build, of the plugin and of fatlink.
+  // Why a stored result might not be the compiler's, such as a flag that is not known.
+  std::optional<Refusal> refusal;
   // If not empty, the compiler writes bitcode, and lld optimises that again and generates its code.
   // This clang -cc1 command does the same.
   Strings linkTimeArgv;
   std::string subject;  // Such as "/src/a.cu for gfx942". It is no part of the key.
 
-  bool isRepeatable() const { return refusal.empty(); }
-  // The result depends on this and on the IR alone.
-  ActionKey key(const Toolchain& toolchain) const;
+  // The back end on the code that the digest stands for. It writes an object and its warnings.
+  Action action(CutOff cutOff, std::string digest, uint64_t kernels) const;
 };
 
 // `frontEnd` is a clang -cc1 command that does not load the plugin yet.
-BackEnd backEndOf(const Strings& frontEnd, const Plugin& plugin, const std::string& source);
+BackEnd backEndOf(const Session& session, const Strings& frontEnd, const Plugin& plugin,
+                  const std::string& source);
 
 }  // namespace fatlink::amdgpu

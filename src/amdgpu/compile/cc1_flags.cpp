@@ -46,6 +46,48 @@ Cc1Flag flagAt(const Strings& command, size_t place) {
 
 }  // namespace
 
+const PureFlags& pureHipFlags() {
+  static const PureFlags flags{
+      split("-cuid -fcuda-is-device -fcuda-allow-variadic-functions -fhip-new-launch-api -fgpu-rdc "
+            "-fgpu-allow-device-init -fgpu-defer-diag -fgpu-exclude-wrong-side-overloads "
+            "-fgpu-approx-transcendentals -fgpu-default-stream -fgpu-flush-denormals-to-zero "
+            "--gpu-max-threads-per-block -fhip-fp32-correctly-rounded-divide-sqrt "
+            "-fhip-kernel-arg-name "
+            "-foffload-uniform-block -foffload-implicit-host-device-templates "
+            "-fcuda-host-device-constexpr "
+            "-fatomic-remote-memory -fatomic-fine-grained-memory -fatomic-ignore-denormal-mode "
+            "-fapply-global-visibility-to-externs -fconvergent-functions ",
+            " "),
+      split(
+          "amdgpu-internalize-symbols amdgpu-early-inline-all amdgpu-function-calls "
+          "amdgpu-kernarg-preload-count amdgpu-kernarg-preload amdgpu-coerce-illegal-types "
+          "amdgpu-sched-strategy amdgpu-enable-max-ilp-scheduling-strategy "
+          "amdgpu-use-amdgpu-trackers "
+          "amdgpu-schedule-metric-bias amdgpu-schedule-relaxed-occupancy amdgpu-mfma-vgpr-form "
+          "amdgpu-disable-unclustered-high-rp-reschedule "
+          "amdgpu-disable-clustered-low-occupancy-reschedule "
+          "amdgpu-spill-sgpr-to-vgpr amdgpu-spill-vgpr-to-agpr amdgpu-inline-max-bb amdgpu-sroa "
+          "amdgpu-unroll-threshold-private amdgpu-unroll-threshold-local "
+          "amdgpu-unroll-threshold-if "
+          "amdgpu-promote-alloca-to-vector-limit amdgpu-load-store-vectorizer amdgpu-sdwa-peephole "
+          "amdgpu-atomic-optimizer-strategy amdgpu-dpp-combine amdgpu-scalarize-global-loads "
+          "amdgpu-enable-flat-scratch amdgpu-set-wave-priority amdgpu-waitcnt-forcezero "
+          "amdgpu-enable-delay-alu amdgpu-enable-vopd amdhsa-code-object-version "
+          "disable-promote-alloca-to-vector disable-promote-alloca-to-lds disable-lsr "
+          "disable-licm-promotion "
+          "disable-machine-licm disable-machine-sink inline-threshold inlinehint-threshold "
+          "unroll-threshold unroll-count unroll-max-count unroll-full-max-count unroll-runtime "
+          "unroll-allow-partial unroll-partial-threshold pragma-unroll-threshold "
+          "unroll-max-iteration-count-to-analyze enable-misched enable-post-misched "
+          "misched-cluster "
+          "enable-noalias-to-md-conversion lsr-drop-solution greedy-reverse-local-assignment "
+          "greedy-regclass-priority-trumps-globalness slp-threshold vectorize-slp vectorize-loops "
+          "structurizecfg-skip-uniform-regions x86-asm-syntax "
+          "treat-scalable-fixed-error-as-warning",
+          " ")};
+  return flags;
+}
+
 bool Cc1Flag::refusesPrecompiledHeader() const {
   return startsWithAny(argv.front(), kRefusingPrefixes);
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/pure_jobs.h"
 #include "support/text.h"
 
 namespace fatlink::amdgpu {
@@ -24,5 +25,8 @@ struct Cc1Flag {
 
 // What stands between the program and its input, which comes last.
 std::vector<Cc1Flag> cc1FlagsOf(const Strings& command);
+
+// HIP's flags, and the options that tune the optimiser or the code generator.
+const PureFlags& pureHipFlags();
 
 }  // namespace fatlink::amdgpu

@@ -94,28 +94,14 @@ Strings bitcodeCommand(const Toolchain& toolchain, const std::string& arch, cons
   return argv + Strings{"--target=amdgcn-amd-amdhsa", "-mcpu=" + arch, "-nogpulib", "-fno-lto"};
 }
 
-void checkFlags(const Toolchain& toolchain, const Strings& archs, const Flags& flags) {
+void checkFlags(const Session& session, const Strings& archs, const Flags& flags) {
+  const Toolchain& toolchain = session.toolchain();
   Command probe{hipCommand(toolchain, archs, driverFlags(flags))};
   append(probe.argv, {"-###", "-c", "/dev/null"});
-  const Outcome answer = toolchain.ask(probe);
+  const Outcome answer = session.ask(probe);
   frontEndIn(answer, toolchain.compiler, "build for " + join(archs, ", "));
   for (const std::string& line : linesWith(answer.output, "[-Wunused-command-line-argument]"))
     std::fprintf(stderr, "%s\n", line.c_str());
-}
-
-// clang's driver derives the names of side files from -o. So it is asked what it would run for the
-// destination, and only the front end's own output is changed.
-Command commandWriting(const Session& session, Strings argv, const Flags& flags,
-                       const std::string& output, const std::string& destination) {
-  if (!flags.has(Role::SideFile)) {
-    argv.insert(argv.begin(), session.launcher.begin(), session.launcher.end());
-    append(argv, {"-o", output});
-    return {argv};
-  }
-  append(argv, {"-o", destination});
-  Strings frontEnd = frontEndCommand(argv, "write " + destination);
-  setValue(frontEnd, "-o", output);
-  return {frontEnd};
 }
 
 Strings frontEndCommand(Strings argv, const std::string& task) {
@@ -123,37 +109,24 @@ Strings frontEndCommand(Strings argv, const std::string& task) {
   return frontEndIn(execute({argv}, Output::Capture), argv.front(), task);
 }
 
-Strings probeFrontEnd(const Toolchain& toolchain, const std::function<Strings(const Flags&)>& half,
+Strings probeFrontEnd(const Session& session, const std::function<Strings(const Flags&)>& half,
                       const Flags& flags) {
   Command probe{half(driverFlags(flags))};
   append(probe.argv, {"-###", "-c", "/dev/null"});
-  return frontEndIn(toolchain.ask(probe), toolchain.compiler, "compile");
+  return frontEndIn(session.ask(probe), session.toolchain().compiler, "compile");
 }
 
-Installation installationFor(const Toolchain& toolchain, const std::string& arch,
-                             const Flags& flags) {
+Installation installationFor(const Session& session, const std::string& arch, const Flags& flags) {
+  const Toolchain& toolchain = session.toolchain();
   Command probe{deviceCommand(toolchain, arch, driverFlags(flags))};
   append(probe.argv, {"-###", "-MD", "-c", "/dev/null"});
-  const Strings frontEnd =
-      frontEndIn(toolchain.ask(probe), toolchain.compiler, "build for " + arch);
+  const Strings frontEnd = frontEndIn(session.ask(probe), toolchain.compiler, "build for " + arch);
   Installation found{
       valuesOf(frontEnd, "-mlink-builtin-bitcode"), {}, contains(frontEnd, "-dependency-file")};
   for (size_t i = 1; i < frontEnd.size(); ++i)
     if (frontEnd[i - 1] == "-idirafter" || frontEnd[i - 1].ends_with("-isystem"))
       found.includeDirectories.push_back(frontEnd[i]);
   return found;
-}
-
-Strings frontEndDepfileFlags(const std::string& depfile) {
-  return {"-Xclang", "-dependency-file", "-Xclang", depfile,   "-Xclang",
-          "-MT",     "-Xclang",          "output",  "-Xclang", "-sys-header-deps"};
-}
-
-void listIncludes(const Session& session, const Strings& half, const std::string& source,
-                  const std::string& depfile, const std::string& task) {
-  const Command command{half + frontEndDepfileFlags(depfile) +
-                        Strings{"-fsyntax-only", "-Xclang", "-Eonly", source}};
-  Session::expectSuccess(command, session.attempt(command, Output::Capture), task);
 }
 
 }  // namespace fatlink::amdgpu

@@ -22,19 +22,14 @@ Strings bitcodeCommand(const Toolchain& toolchain, const std::string& arch, cons
 
 // Each half's command ignores the flags of the other half. This prints, or throws, what clang says
 // of the flags and architectures in a compile of both.
-void checkFlags(const Toolchain& toolchain, const Strings& archs, const Flags& flags);
-
-// Completes the command of one half so that it writes `output`, under the launcher if there is one.
-// Side files are named after `destination`.
-Command commandWriting(const Session& session, Strings argv, const Flags& flags,
-                       const std::string& output, const std::string& destination);
+void checkFlags(const Session& session, const Strings& archs, const Flags& flags);
 
 // The command by which clang would run its front end for `argv`. `task` completes "cannot".
 Strings frontEndCommand(Strings argv, const std::string& task);
 
 // The same for an empty source, which the store remembers. `half` is deviceCommand() or
 // hostCommand() of these flags.
-Strings probeFrontEnd(const Toolchain& toolchain, const std::function<Strings(const Flags&)>& half,
+Strings probeFrontEnd(const Session& session, const std::function<Strings(const Flags&)>& half,
                       const Flags& flags);
 
 // What clang finds by itself when it compiles for an architecture.
@@ -45,15 +40,6 @@ struct Installation {
 };
 
 // Throws if the compiler refuses the architecture.
-Installation installationFor(const Toolchain& toolchain, const std::string& arch,
-                             const Flags& flags);
-
-// Flags that make the front end write a depfile, whatever its driver thinks of that.
-Strings frontEndDepfileFlags(const std::string& depfile);
-
-// Writes a depfile by running only the preprocessor of `half`, a deviceCommand(). A launcher brings
-// back only a depfile that the compiler's driver was asked for, if that. `task` completes "cannot".
-void listIncludes(const Session& session, const Strings& half, const std::string& source,
-                  const std::string& depfile, const std::string& task);
+Installation installationFor(const Session& session, const std::string& arch, const Flags& flags);
 
 }  // namespace fatlink::amdgpu

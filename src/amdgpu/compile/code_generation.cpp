@@ -4,7 +4,6 @@
 #include <array>
 #include <filesystem>
 
-#include "core/store.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/installation.h"
@@ -12,25 +11,24 @@
 namespace fatlink::amdgpu {
 namespace {
 
-// The plugin is named by its sources' contents and not their path. So all installs of one fatlink
-// share it, and a compiler cache sees the same command from each.
-std::string hashOfPluginSources(const std::string& directory) {
-  Strings files;
+// So all installs of one fatlink share the plugin, and a compiler cache sees one command from each.
+std::vector<Input> pluginSources(const std::string& directory) {
+  std::vector<Input> sources;
   for (const auto& entry : std::filesystem::directory_iterator(directory))
-    files.push_back(entry.path());
-  std::ranges::sort(files);
-  std::ranges::transform(files, files.begin(), readFile);
-  return hashOf(files);
+    sources.push_back({entry.path().filename(), readFile(entry.path())});
+  std::ranges::sort(sources, {}, &Input::name);
+  return sources;
 }
 
 std::string llvmHeadersOf(const Toolchain& toolchain) {
   return directoryOf(toolchain.toolDirectory) + "/include";
 }
 
-bool writesOwnSummary(const Toolchain& toolchain) {
-  const Command probe{{toolchain.compiler, "--target=amdgcn-amd-amdhsa", "-nogpulib", "-mllvm",
-                       "-amdgpu-enable-object-linking", "-fsyntax-only", "-x", "c", "/dev/null"}};
-  return toolchain.ask(probe).status == 0;
+bool writesOwnSummary(const Session& session) {
+  const Command probe{{session.toolchain().compiler, "--target=amdgcn-amd-amdhsa", "-nogpulib",
+                       "-mllvm", "-amdgpu-enable-object-linking", "-fsyntax-only", "-x", "c",
+                       "/dev/null"}};
+  return session.ask(probe).status == 0;
 }
 
 }  // namespace
@@ -39,9 +37,10 @@ bool canBuildPlugin(const Toolchain& toolchain) {
   return isFile(llvmHeadersOf(toolchain) + "/llvm/Passes/PassBuilder.h");
 }
 
-bool usesPlugin(const Toolchain& toolchain) {
+bool usesPlugin(const Session& session) {
+  const Toolchain& toolchain = session.toolchain();
   if (canBuildPlugin(toolchain)) return true;
-  if (writesOwnSummary(toolchain)) return false;
+  if (writesOwnSummary(session)) return false;
   fail(
       "cannot build fatlink's plugin for {}: LLVM's headers are not in {}\n"
       "  install rocm-llvm-dev, or llvm-{}-dev",
@@ -50,7 +49,7 @@ bool usesPlugin(const Toolchain& toolchain) {
 
 std::string pluginFor(const Session& session) {
   const Toolchain& toolchain = session.toolchain();
-  if (!usesPlugin(toolchain)) {
+  if (!usesPlugin(session)) {
     warn(
         "going without fatlink's plugin, since LLVM's headers are not in {}\n"
         "  kernels may need more registers, LDS and hidden arguments, --max-threads has no "
@@ -60,18 +59,23 @@ std::string pluginFor(const Session& session) {
     return "";
   }
   if (session.dryRun) return "fatlink-plugin.so";
-  const std::string sources = sharedData("plugin");
-  const auto build = [&](const std::string& output) {
-    const Command command{{toolchain.compiler, "-x", "c++", "-std=c++17", "-O1", "-DNDEBUG",
-                           "-fno-rtti", "-fno-exceptions", "-fPIC", "-shared",
-                           "-fvisibility-inlines-hidden", "-isystem", llvmHeadersOf(toolchain),
-                           sources + "/plugin.cpp", "-o", output}};
-    Session::expectSuccess(command, session.attempt(command, Output::Capture),
-                           "build fatlink's plugin for " + toolchain.compiler);
-  };
-  const ActionKey key =
-      ActionKey(toolchain.buildOnly(), "plugin").add(hashOfPluginSources(sources));
-  return store().tool(key, build);
+  const Action action{
+      .command = {{toolchain.compiler, "-x", "c++", "-std=c++17", "-O1", "-DNDEBUG", "-fno-rtti",
+                   "-fno-exceptions", "-fPIC", "-shared", "-fvisibility-inlines-hidden", "-isystem",
+                   llvmHeadersOf(toolchain), format("{}plugin.cpp", kActionDirectory), "-o",
+                   format("{}plugin.so", kActionDirectory)}},
+      .tool = toolchain.build,
+      .inputs = pluginSources(sharedData("plugin")),
+      .outputs = {"plugin.so"}};
+  return session.cache->tool(action, [&](const std::string& output) {
+    // The compiler may be a script that reads files from the user's directory.
+    Action here = action;
+    here.command.directory = absolutePath(".");
+    const Result result = session.execute(here);
+    expectSuccess(result, "build fatlink's plugin for " + toolchain.compiler);
+    writeFile(output, result.outputs.front());
+    return Strings();
+  });
 }
 
 Strings Plugin::modeFlags() const {
@@ -87,17 +91,14 @@ Strings Plugin::modeFlags() const {
   return flags;
 }
 
-// -fplugin loads it before -mllvm options are parsed; -fpass-plugin alone would be too late.
-Strings Plugin::driverFlags() const {
-  Strings flags = modeFlags();
-  if (!path.empty()) append(flags, {"-fplugin=" + path, "-fpass-plugin=" + path});
-  return flags;
+Strings Plugin::pathFlags() const {
+  return path.empty() ? Strings() : Strings{"-load", path, "-fpass-plugin=" + path};
 }
 
-Strings Plugin::cc1Flags() const {
-  Strings flags = modeFlags();
-  append(flags, {"-load", path, "-fpass-plugin=" + path});
-  return flags;
+// -fplugin loads it before -mllvm options are parsed; -fpass-plugin alone would be too late.
+Strings Plugin::flagsFor(const Strings& command) const {
+  if (path.empty() || command.at(1) == "-cc1") return modeFlags() + pathFlags();
+  return modeFlags() + Strings{"-fplugin=" + path, "-fpass-plugin=" + path};
 }
 
 }  // namespace fatlink::amdgpu

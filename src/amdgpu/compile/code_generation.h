@@ -11,7 +11,7 @@ namespace fatlink::amdgpu {
 bool canBuildPlugin(const Toolchain& toolchain);
 
 // False if LLVM's headers are missing and the compiler can write a summary of its own instead.
-bool usesPlugin(const Toolchain& toolchain);
+bool usesPlugin(const Session& session);
 
 // The plugin for this compiler, built on first use. Empty unless it uses one.
 std::string pluginFor(const Session& session);
@@ -25,10 +25,10 @@ struct Plugin {
   std::optional<unsigned> maxThreads;
   Strings options;
 
-  // What clang's driver and clang -cc1 need to load it.
-  Strings driverFlags() const;
-  Strings cc1Flags() const;
-  // Those of them that decide what it makes.
+  // What this command of clang's driver or of clang -cc1 needs in order to load it.
+  Strings flagsFor(const Strings& command) const;
+  // Of those of clang -cc1, the ones that say where it is, and the ones that decide what it makes.
+  Strings pathFlags() const;
   Strings modeFlags() const;
 };
 

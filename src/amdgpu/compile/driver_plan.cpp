@@ -1,7 +1,5 @@
 #include "amdgpu/compile/driver_plan.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
 
@@ -22,12 +20,12 @@ bool wantsColor(const Session& session, const Strings& arguments) {
   const auto decides = [](const std::string& flag) {
     return flag.starts_with("-f") && flag.find("color") != std::string::npos;
   };
-  return (session.color || ::isatty(STDERR_FILENO) != 0) &&
-         std::ranges::none_of(arguments, decides);
+  return session.color && std::ranges::none_of(arguments, decides);
 }
 
 Answer askCompiler(const Toolchain& toolchain, const Strings& arguments, const TempDir& temp) {
-  return askForJobs({Strings{toolchain.compiler} + arguments, {"TMPDIR=" + temp.path()}});
+  return askForJobs({Strings{toolchain.compiler} + arguments, {"TMPDIR=" + temp.path()}},
+                    {"hipcc"});
 }
 
 // The driver makes a source's id of its path and its whole command line.
@@ -51,7 +49,7 @@ std::optional<LldCommand> knownLink(const Strings& job) {
 }
 
 // The wrapper has another clang link each architecture. Returns that clang's job of lld.
-Strings lldJobOf(const Toolchain& toolchain, Strings clang, const std::string& input) {
+Strings lldJobOf(const Session& session, Strings clang, const std::string& input) {
   const std::string output = valuesOf(clang, "-o").at(0);
   setValue(clang, "-o", "/image");
   setValue(clang, "-dumpdir", "/image.");
@@ -60,7 +58,7 @@ Strings lldJobOf(const Toolchain& toolchain, Strings clang, const std::string& i
   };
   if (std::ranges::count_if(clang, isInput) != 1) fail("the device link has further inputs");
   std::ranges::replace_if(clang, isInput, "/dev/null");
-  const Outcome answer = toolchain.ask(toolchain.asTool({clang + Strings{"-###"}}));
+  const Outcome answer = session.ask(session.toolchain().asTool({clang + Strings{"-###"}}));
   std::vector<Strings> jobs = jobsIn(answer.output);
   if (answer.status != 0 || jobs.size() != 1 || !isLldForAmd(jobs.front()) ||
       answer.output.find("warning: ") != std::string::npos)
@@ -80,10 +78,9 @@ std::vector<Strings> jobsOfWrapper(const Session& session, const Strings& packag
     writeFile(file, "BC\xc0\xde");
     inputs[valuesAfter(fields, "arch=").at(0)] = file;
   }
-  Outcome answer = session.attempt({packager}, Output::Capture);
+  Outcome answer = session.execute({{packager}});
   if (answer.status == 0)
-    answer = session.attempt({wrapper + Strings{"--dry-run"}, {"TMPDIR=" + temp.path()}},
-                             Output::Capture);
+    answer = session.execute({{wrapper + Strings{"--dry-run"}, {"TMPDIR=" + temp.path()}}});
   // It prints the arguments without quotes.
   const bool isReadable = join(wrapper, "").find_first_of(" \"\n") == std::string::npos;
   std::vector<Strings> jobs = jobsIn(answer.output);
@@ -94,7 +91,7 @@ std::vector<Strings> jobsOfWrapper(const Session& session, const Strings& packag
   for (Strings& job : std::span(jobs).first(inputs.size())) {
     const auto input = inputs.find(join(valuesAfter(job, "-mcpu="), ""));
     if (input == inputs.end()) fail("the device link is not the usual one");
-    job = lldJobOf(session.toolchain(), job, input->second);
+    job = lldJobOf(session, job, input->second);
   }
   for (std::string& argument : jobs.back())
     if (argument.starts_with("-output=")) argument = "-output=" + valuesOf(wrapper, "-o").at(0);
@@ -111,7 +108,7 @@ void expandWrapper(const Session& session, std::vector<Strings>& jobs, const Tem
     jobs.insert(jobs.erase(wrapper - 1, wrapper + 1), own.begin(), own.end());
   } catch (const Error& reason) {
     stopIfInterrupted();
-    if (session.verbose) warn("leaving the device link to the compiler: {}", reason.what());
+    session.tally().note(Refusal(Reason::UnusualSteps, "{}", reason.what()));
   }
 }
 
@@ -126,18 +123,18 @@ const DriverJob* DriverPlan::linkOf(const DriverJob& frontEnd) const {
   return found == jobs.end() ? nullptr : &*found;
 }
 
-DriverPlan planOf(const Session& session, const StockJob& job, const TempDir& temp) {
-  const Answer answer = askCompiler(session.toolchain(), job.arguments, temp);
+DriverPlan planOf(const Session& session, const CompileRequest& request, const TempDir& temp) {
+  const Answer answer = askCompiler(session.toolchain(), request.arguments, temp);
   expectPlainWrapper(session.toolchain(), answer);
   std::vector<Strings> jobs = jobsIn(answer.output);
-  if (jobs.empty()) fail("{} lists no job", session.toolchain().compiler);
+  if (jobs.empty())
+    throw Refusal(Reason::UnusualSteps, "{} lists no job", session.toolchain().compiler);
   // A wrapper may have added such a flag. Most of them leave no trace in the jobs.
-  for (const Flag& flag : clangFlagTable()
-                              .parseCommandLine(answer.arguments)
-                              .only({Role::OtherAction, Role::Unsupported, Role::SideFile}))
-    if (flag.argv.front() != "-###") fail("{} is for the compiler alone", flag.argv.front());
-  if (job.identity != job.arguments)
-    takeIdOfOtherCommand(jobs, askCompiler(session.toolchain(), job.identity, temp));
+  Strings given = answer.arguments;
+  std::erase(given, "-###");
+  expectPlainCompile(clangFlagTable().parseCommandLine(given));
+  if (request.identity != request.arguments)
+    takeIdOfOtherCommand(jobs, askCompiler(session.toolchain(), request.identity, temp));
   expandWrapper(session, jobs, temp);
 
   DriverPlan plan;
@@ -156,7 +153,7 @@ DriverPlan planOf(const Session& session, const StockJob& job, const TempDir& te
       if (wantsColor(session, answer.arguments))
         added.argv.insert(added.argv.begin() + 2, "-fcolor-diagnostics");
     } else if (!runs(added.argv, {"clang-offload-", "llvm-offload-", "clang-linker-wrapper"})) {
-      fail("the compiler would run {}", added.argv.front());
+      throw Refusal(Reason::UnusualSteps, "the compiler would run {}", added.argv.front());
     }
   }
   return plan;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "amdgpu/lld_command.h"
-#include "core/vendor.h"
+#include "compile/compile.h"
 #include "support/files.h"
 
 namespace fatlink::amdgpu {
@@ -27,6 +27,6 @@ struct DriverPlan {
 // The new offload driver's wrapper is replaced by the jobs that it would run in turn, so that a
 // self-contained source has the same jobs under both drivers: a front end and lld for each
 // architecture, the bundler, and the host's front end. Throws if a job is not known.
-DriverPlan planOf(const Session& session, const StockJob& job, const TempDir& temp);
+DriverPlan planOf(const Session& session, const CompileRequest& request, const TempDir& temp);
 
 }  // namespace fatlink::amdgpu

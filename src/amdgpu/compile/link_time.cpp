@@ -4,36 +4,32 @@
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
-#include "support/stopwatch.h"
 
 namespace fatlink::amdgpu {
 
-Strings linkTimeCommand(const Toolchain& toolchain, const LldCommand& lld) {
+Strings linkTimeCommand(const Session& session, const LldCommand& lld) {
   const auto probe = [&](const Flags&) {
-    return bitcodeCommand(toolchain, lld.arch, lld.flags.without({Role::DeviceLinker})) +
+    return bitcodeCommand(session.toolchain(), lld.arch, lld.flags.without({Role::DeviceLinker})) +
            Strings{"-x", "ir"};
   };
-  return backEndOf(probeFrontEnd(toolchain, probe, {}), {}, "").argv;
+  return backEndOf(session, probeFrontEnd(session, probe, {}), {}, "").argv;
 }
 
-std::string generateWithLld(const Session& session, const BackEnd& backEnd, Strings lld,
-                            const Generated& module, const std::string& path) {
-  const ActionKey key =
-      ActionKey(session.toolchain(), "lld").add(backEnd.linkTimeArgv).add(MappedFile(path).bytes());
-  if (const std::optional<StoredCode> code = module.isRepeatable ? findCode(key) : std::nullopt) {
-    countReuse(*code, 0);
-    writeFile(path, code->object);
-    return "";
-  }
-  setValue(lld, "-o", path + ".image");
-  lld.push_back("--lto-obj-path=" + path + ".native");
-  const Stopwatch stopwatch;
-  const Outcome outcome = session.attempt({lld}, Output::Capture);
-  if (outcome.status != 0) fail("{} failed", fileName(lld.front()));
-  const uint64_t took = stopwatch.milliseconds();
-  copyFile(path + ".native", path);
-  if (module.isRepeatable && outcome.output.empty()) putCode(key, {readFile(path), "", took}, 0);
-  return outcome.output;
+std::string generateWithLld(const Session& session, Strings lld, const Generated& module,
+                            const std::string& path) {
+  replaceArgument(lld, path, {format("{}module.bc", kActionDirectory)});
+  setValue(lld, "-o", format("{}image", kActionDirectory));
+  lld.push_back(format("--lto-obj-path={}module.o", kActionDirectory));
+  // Assembly that includes a file finds it from the user's directory.
+  const Action action{.command = {lld, {}, module.isRepeatable ? "" : absolutePath(".")},
+                      .tool = session.toolchain().fingerprint,
+                      .inputs = {{"module.bc", readFile(path)}},
+                      .outputs = {"module.o"},
+                      .isHeavy = true};
+  const Result result = module.isRepeatable ? session.run(action) : session.execute(action);
+  if (result.status != 0) throw Refusal(Reason::ToolFailed, "{} failed", fileName(lld.front()));
+  writeFile(path, result.outputs.front());
+  return result.output;
 }
 
 }  // namespace fatlink::amdgpu

@@ -9,13 +9,12 @@
 //
 // A preamble passes three checks. The survey allows only the pragmas and declarations whose state
 // is known to survive. The probe, compiled after the preamble both ways, must give the same IR and
-// no diagnostic. Last, accepts() rejects a compile that had anything to say or may have lost an
+// no diagnostic. Last, compileHalf() rejects a compile that had anything to say or may have lost an
 // error.
 #include "amdgpu/compile/precompiled_header.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Object/ObjectFile.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -24,19 +23,15 @@
 
 #include "amdgpu/compile/clang.h"
 #include "amdgpu/compile/preamble.h"
-#include "core/store.h"
 #include "support/argv.h"
 #include "support/depfile.h"
 #include "support/error.h"
-#include "support/expected.h"
 #include "support/files.h"
 
 namespace fatlink::amdgpu {
 namespace {
 
 constexpr std::string_view kVirtualPrefix = "fatlink-preamble-";
-// The store keeps verdicts, so this must change whenever the checks do.
-constexpr std::string_view kRevisionOfChecks = "6";
 constexpr std::string_view kQuiet = "#pragma clang diagnostic ignored \"-Weverything\"\n";
 
 // Shows the parser's hidden state in its IR: the numbering of unnamed types and lambdas, packing,
@@ -98,24 +93,25 @@ struct Candidate {
     return format("{}/{}shared{}.hip", directoryOf(request.source), kVirtualPrefix, role);
   }
 
-  ActionKey key(std::string_view kind) const {
-    ActionKey key(session.toolchain(), kind);
-    key.add(kRevisionOfChecks)
-        .add(request.command)
-        .add(absolutePath("."))
-        .add(virtualSource())
-        .add(preamble.directives);
-    return key;
+  // `earlier` names the stored files that this one is made from.
+  Action action(const std::string& output, const Strings& earlier = {}) const {
+    return {
+        .command = {request.command + Strings{virtualSource()} + earlier, {}, absolutePath(".")},
+        .tool = session.toolchain().fingerprint,
+        .outputs = {output},
+        .cutOff = CutOff::FilesRead,
+        .digest = hashOfBytes(preamble.directives)};
   }
 
   // Whether another source has claimed it. That source may then use it too.
   bool claim() const {
-    const std::optional<Strings> claimants = store().find(key("pch claim"));
-    if (claimants && claimants->size() > 1) return true;
-    Strings all = claimants.value_or(Strings());
-    if (contains(all, request.source)) return false;
+    const Strings subject =
+        request.command + Strings{session.toolchain().fingerprint, absolutePath("."),
+                                  virtualSource(), preamble.directives};
+    Strings all = session.cache->hint(Hint::HeaderClaims, subject).value_or(Strings());
+    if (all.size() > 1 || contains(all, request.source)) return all.size() > 1;
     all.push_back(request.source);
-    store().put(key("pch claim"), all);
+    session.cache->setHint(Hint::HeaderClaims, subject, all);
     return all.size() > 1;
   }
 };
@@ -148,7 +144,7 @@ class PreambleCompiler {
     append(command.argv,
            {"-dependency-file", temp_.file("d"), "-MT", "output", "-sys-header-deps", "-remap-file",
             format("{};{}", source, temp_.file("text")), "-o", output, source});
-    Outcome outcome = candidate_.session.attempt(command, Output::Capture);
+    Outcome outcome = candidate_.session.execute({command});
     if (contains(action, "-ast-dump")) return outcome;  // It ignores -o.
     if (outcome.status != 0 || !outcome.output.empty()) return {1, ""};
     return {0, readFile(output)};
@@ -181,7 +177,7 @@ struct Survey {
                   join(wrongSideNames, " "));
   }
 
-  static Survey parse(const std::string& text) {
+  static Survey parse(std::string_view text) {
     const Strings lines = trimmedLines(text);
     return {lines.at(0), lines.at(1) == "1", lines.at(2) == "1",
             lines.size() > 3 ? split(lines[3], " ") : Strings()};
@@ -304,8 +300,9 @@ std::optional<PrecompiledHeader> precompile(const Candidate& candidate,
     writeFile(output, surveyPreamble(candidate, base, files).text());
     return files;
   };
-  const StoredFile surveyed = store().file(candidate.key("pch survey"), makeSurvey, includePath);
-  const Survey survey = Survey::parse(readFile(surveyed.path));
+  const StoredFile surveyed =
+      candidate.session.cache->file(candidate.action("survey"), makeSurvey, includePath);
+  const Survey survey = Survey::parse(surveyed.bytes);
 
   const auto makeHeader = [&](const std::string& output) {
     std::string refusal = survey.refusal;
@@ -313,25 +310,20 @@ std::optional<PrecompiledHeader> precompile(const Candidate& candidate,
     if (!refusal.empty()) writeFile(output, refusal);
     return surveyed.inputs;
   };
-  const StoredFile stored = store().file(candidate.key("pch").add(surveyed.path).add(base.files),
-                                         makeHeader, includePath);
-  const MappedFile file(stored.path);
-  if (!file.bytes().starts_with("CPCH")) {
+  const StoredFile stored = candidate.session.cache->file(
+      candidate.action("header", base.files + Strings{surveyed.path}), makeHeader, includePath);
+  if (!stored.bytes.starts_with("CPCH")) {
     if (candidate.session.verbose)
       std::fputs(format("fatlink: note: not precompiling the includes of {}: {}\n",
-                        candidate.request.source, file.bytes())
+                        candidate.request.source, std::string_view(stored.bytes))
                      .c_str(),
                  stderr);
     return std::nullopt;
   }
 
-  // The first diagnostic ends the compile, since accepts() will reject it.
-  PrecompiledHeader header{
-      {"-Werror", "-Wfatal-errors"}, stored.inputs, base.files, survey.wrongSideNames};
+  PrecompiledHeader header{flagsToInclude(stored.path, candidate.preamble.bytes), stored.inputs,
+                           base.files, survey.wrongSideNames, candidate.half()};
   header.files.push_back(stored.path);
-  for (const std::string& flag : flagsToInclude(stored.path, candidate.preamble.bytes))
-    append(header.flags, {"-Xclang", flag});
-  header.half = candidate.half();
   return header;
 }
 
@@ -348,15 +340,6 @@ std::optional<PrecompiledHeader> precompileHalf(const Session& session,
     if (!precompileHalf(session, device, preamble)) return std::nullopt;
   }
   return preamble.directives.empty() ? base : precompile({session, request, preamble}, *base);
-}
-
-Strings undefinedSymbolsIn(const std::string& path) {
-  const auto file = unwrap(llvm::object::ObjectFile::createObjectFile(path), path);
-  Strings names;
-  for (const llvm::object::SymbolRef& symbol : file.getBinary()->symbols())
-    if (unwrap(symbol.getFlags(), path) & llvm::object::SymbolRef::SF_Undefined)
-      names.push_back(unwrap(symbol.getName(), path).str());
-  return names;
 }
 
 }  // namespace
@@ -385,23 +368,13 @@ PrecompiledHeader precompileBuiltInHeaders(const Session& session,
   return precompile({session, request, {}}, {}).value_or(PrecompiledHeader());
 }
 
-// Under a precompiled header, diagnostics have other include stacks and file names.
-bool PrecompiledHeader::accepts(const Outcome& outcome,
-                                const std::function<Strings()>& undefinedSymbols) const {
-  if (outcome.status != 0 || !outcome.output.empty()) return false;
-  return std::ranges::none_of(undefinedSymbols(), [&](const std::string& symbol) {
-    return mayBeWrongSide(symbol, half, wrongSideNames);
-  });
-}
-
-void PrecompiledHeader::compile(const Session& session,
-                                const std::function<Command(const Strings&)>& commandWith,
-                                const std::string& object, const std::string& task) {
-  if (!flags.empty() && accepts(session.attempt(commandWith(flags), Output::Capture),
-                                [&] { return undefinedSymbolsIn(object); }))
-    return;
-  *this = {};
-  session.run(commandWith({}), task);
+// A run with a message does not count, so the first error ends it. The launcher does without
+// -Werror, so that the code generator's warnings are stored and the repeat costs only a front end.
+Strings PrecompiledHeader::flagsFor(const Strings& command) const {
+  if (command.at(1) == "-cc1") return Strings{"-Wfatal-errors"} + flags;
+  Strings all{"-Werror", "-Wfatal-errors"};
+  for (const std::string& flag : flags) append(all, {"-Xclang", flag});
+  return all;
 }
 
 Strings PrecompiledHeader::sourceFiles(Strings listed) const {

@@ -7,26 +7,20 @@
 #include <functional>
 #include <string>
 
+#include "action/session.h"
 #include "amdgpu/compile/preamble_survey.h"
-#include "core/session.h"
 
 namespace fatlink::amdgpu {
 
 struct PrecompiledHeader {
-  Strings flags;  // For the compile. Empty if the source is to do without.
+  Strings flags;  // For clang -cc1. Empty if the source is to do without.
   Strings dependencies;
   Strings files;  // Itself, and the one that it is chained onto.
   Strings wrongSideNames;
   Half half = Half::Device;
 
-  // Whether a run of the front end with `flags` counts. If not, drop its captured output and run it
-  // again without the header. `undefinedSymbols` lists those of the module that the run made.
-  bool accepts(const Outcome& outcome, const std::function<Strings()>& undefinedSymbols) const;
-
-  // Runs the command that `commandWith` makes of further flags, and that writes `object`. If the
-  // header's run does not count, this is left empty.
-  void compile(const Session& session, const std::function<Command(const Strings&)>& commandWith,
-               const std::string& object, const std::string& task);
+  // The flags, as this command of clang's driver or of clang -cc1 takes them.
+  Strings flagsFor(const Strings& command) const;
 
   // What a compile with it depends on, given the files that the compiler listed.
   Strings sourceFiles(Strings listed) const;

@@ -35,14 +35,15 @@ void SourceId::restore(const Session& session, const BackEnd& backEnd,
   std::string bytes = readFile(path);
   if (!isBitcode(bytes)) {
     if (!renameInElf(bytes, path, kFixedSuffix, suffix_))
-      fail("the code holds the source's id as data");
+      throw Refusal(Reason::IdInCode, "the code holds the source's id as data");
     return writeFile(path, bytes);
   }
   writeFile(path + ".bc", bytes);
-  const Command command{backEnd.argv + Plugin{backEnd.plugin.path, PluginMode::Rename}.cc1Flags() +
-                        renamingFlags(kFixedSuffix, suffix_) +
-                        Strings{"-w", "-x", "ir", path + ".bc", "-o", path}};
-  if (session.attempt(command, Output::Capture).status != 0) fail("cannot give the bitcode its id");
+  const Command command{
+      backEnd.argv + Plugin{backEnd.plugin.path, PluginMode::Rename}.flagsFor(backEnd.argv) +
+      renamingFlags(kFixedSuffix, suffix_) + Strings{"-w", "-x", "ir", path + ".bc", "-o", path}};
+  if (session.execute({command}).status != 0)
+    throw Refusal(Reason::ToolFailed, "cannot give the bitcode its id");
 }
 
 }  // namespace fatlink::amdgpu

@@ -55,7 +55,7 @@ void bundle(const Session& session, const BundleJob& job) {
     if (environmentVariable("COMPRESSED_BUNDLE_FORMAT_VERSION").empty())
       command.environment = {"COMPRESSED_BUNDLE_FORMAT_VERSION=2"};
   }
-  session.run(command, "write the fat binary");
+  session.runTool(command, "write the fat binary");
 }
 
 }  // namespace fatlink::amdgpu

@@ -39,16 +39,26 @@ struct HostNeeds {
 // The old offload driver's code passes each device symbol's name as a string. An x86-64 addend that
 // is relative to the program counter is 4 short, since the counter is then past the field.
 void addRegisteredNames(HostNeeds& needs, const HostObject& object) {
-  forEachReference(object, [&](const Relocation& relocation, bool registers) {
+  const auto add = [&](const Relocation& relocation) {
     const Symbol& symbol = object.symbols[relocation.symbol];
     const Section& section = object.sections[symbol.section];
-    if (!registers || (section.flags & llvm::ELF::SHF_STRINGS) == 0) return;
+    if ((section.flags & llvm::ELF::SHF_STRINGS) == 0) return;
     const bool relative =
         object.machine == llvm::ELF::EM_X86_64 && relocation.type == llvm::ELF::R_X86_64_PC32;
     const llvm::StringRef text = llvm::StringRef(section.bytes)
                                      .substr(symbol.value + relocation.addend + (relative ? 4 : 0));
     needs.registered.emplace(text.split('\0').first, object.name);
-  });
+  };
+  // clang's CGCUDANV.cpp makes these functions and tables.
+  for (const Symbol& function : object.symbols)
+    if (const llvm::StringRef name = function.name;
+        function.isFunction &&
+        (name.contains("__hip_module_ctor") || name.contains("__hip_register_globals")))
+      for (const Relocation& relocation : object.sections[function.section].relocations)
+        if (relocation.offset - function.value < function.size) add(relocation);
+  for (const Section& section : object.sections)
+    if (section.name.ends_with("offloading_entries") || section.name.ends_with("offload_entries"))
+      std::ranges::for_each(section.relocations, add);
 }
 
 HostNeeds hostNeedsOf(const Strings& inputs) {
@@ -123,7 +133,7 @@ std::string compileRegistrar(const Session& session, const std::string& text, ui
   if (machine != ownMachine())
     command.argv.push_back(
         format("--target={}-linux-gnu", machine == llvm::ELF::EM_AARCH64 ? "aarch64" : "x86_64"));
-  session.run(command, "compile the registration code");
+  session.runTool(command, "compile the registration code");
   return object;
 }
 

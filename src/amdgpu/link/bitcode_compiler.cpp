@@ -7,10 +7,10 @@
 #include <map>
 #include <numeric>
 
+#include "action/job_slots.h"
 #include "amdgpu/compile/clang.h"
-#include "amdgpu/compile/pieces.h"
+#include "amdgpu/compile/module.h"
 #include "amdgpu/target.h"
-#include "core/job_slots.h"
 #include "support/error.h"
 
 namespace fatlink::amdgpu {
@@ -48,7 +48,7 @@ BitcodeCompiler::BitcodeCompiler(const Session& session, const LinkJob& job,
       temp_(session.keepTemps) {
   const std::string plugin = pluginFor(session);
   const auto probe = [&](const Flags&) { return command() + Strings{"-x", "ir"}; };
-  backEnd_ = backEndOf(probeFrontEnd(session.toolchain(), probe, {}),
+  backEnd_ = backEndOf(session, probeFrontEnd(session, probe, {}),
                        {plugin, PluginMode::Object, job.maxThreads, {"-fatlink-link-time"}}, "");
   for (Bitcode& module : modules_) module.hash = hashOfBytes(module.bytes);
 }
@@ -58,10 +58,10 @@ Strings BitcodeCompiler::command() const {
 }
 
 // The module starts empty, and the plugin reads the bitcode.
-Command BitcodeCompiler::pluginCommand(const Plugin& plugin, const std::string& output) const {
-  Strings argv = backEnd_.argv + plugin.cc1Flags();
+Strings BitcodeCompiler::pluginCommand(const Plugin& plugin, const std::string& output) const {
+  Strings argv = backEnd_.argv + plugin.flagsFor(backEnd_.argv);
   if (backEnd_.ignoresWarnings) argv.emplace_back("-w");
-  return {argv + Strings{"-Wno-override-module", "-x", "ir", "/dev/null", "-o", output}};
+  return argv + Strings{"-Wno-override-module", "-x", "ir", "/dev/null", "-o", output};
 }
 
 std::string BitcodeCompiler::fileOf(const Bitcode& module) {
@@ -71,44 +71,50 @@ std::string BitcodeCompiler::fileOf(const Bitcode& module) {
   return path;
 }
 
-void BitcodeCompiler::describe(const std::vector<Bitcode*>& modules, const ActionKey& key) {
+Action BitcodeCompiler::describing(const Bitcode& module) const {
+  return {.tool = backEnd_.tool,
+          .outputs = {"symbols"},
+          .cutOff = CutOff::Bitcode,
+          .digest = module.hash};
+}
+
+void BitcodeCompiler::describe(const std::vector<Bitcode*>& modules) {
   llvm::json::Array files;
   for (const Bitcode* module : modules)
     files.push_back(llvm::json::Object{{"file", fileOf(*module)}, {"name", module->name}});
-  Dialogue dialogue(session_, pluginCommand({backEnd_.plugin.path, PluginMode::Stock}, "/dev/null"),
-                    Output::Capture);
-  dialogue.ask("describe", std::move(files));
-  dialogue.end("skip", llvm::json::Array());
+  PluginConnection connection(
+      session_, pluginCommand({backEnd_.plugin.path, PluginMode::Stock}, "/dev/null"));
+  connection.ask("describe", std::move(files));
+  connection.end("skip", llvm::json::Array());
   for (Bitcode* module : modules) {
     const std::string description = readFile(fileOf(*module) + ".json");
     module->symbols = parseIrSymbols(description);
-    store().put(ActionKey(key).add(module->hash), {description});
+    session_.cache->put(describing(*module), {{}, {description}});
   }
 }
 
 Object BitcodeCompiler::compileAlone(const Bitcode& module) {
-  const Strings argv = command() + backEnd_.plugin.driverFlags();
+  const Strings argv = command() + backEnd_.plugin.flagsFor(command());
   const std::string output = fileOf(module) + ".o";
-  session_.run({argv + Strings{"-c", "-x", "ir", fileOf(module), "-o", output}},
-               format("compile the bitcode of {} for {}", module.name, job_.arch));
+  session_.runTool({argv + Strings{"-c", "-x", "ir", fileOf(module), "-o", output}},
+                   format("compile the bitcode of {} for {}", module.name, job_.arch));
   return readObject(module.name, readFile(output));
 }
 
 std::vector<Object> BitcodeCompiler::stubs() {
   std::vector<Object> objects(modules_.size());
   if (backEnd_.plugin.path.empty()) {
+    if (!modules_.empty()) session_.tally().note(*backEnd_.refusal);
     runInParallel(modules_.size(), [&](size_t i) { objects[i] = compileAlone(modules_[i]); });
     return objects;
   }
   // A compiler reads this much in many times what it takes to start.
   constexpr uint64_t kBytesPerBatch = 4 << 20;
-  const ActionKey key = ActionKey(session_.toolchain().buildOnly(), "bitcode symbols")
-                            .add(fileName(backEnd_.plugin.path));
   std::vector<std::vector<Bitcode*>> batches;
   uint64_t filled = kBytesPerBatch;
   for (Bitcode& module : modules_) {
-    if (const std::optional<Strings> known = store().find(ActionKey(key).add(module.hash))) {
-      module.symbols = parseIrSymbols(known->at(0));
+    if (const std::optional<Result> known = session_.cache->peek(describing(module))) {
+      module.symbols = parseIrSymbols(known->outputs.front());
       continue;
     }
     if (filled >= kBytesPerBatch) {
@@ -118,48 +124,45 @@ std::vector<Object> BitcodeCompiler::stubs() {
     batches.back().push_back(&module);
     filled += module.bytes.size();
   }
-  runInParallel(batches.size(), [&](size_t index) { describe(batches[index], key); });
+  runInParallel(batches.size(), [&](size_t index) { describe(batches[index]); });
   for (size_t i = 0; i < modules_.size(); ++i)
     objects[i] = stubOf(modules_[i], *Target::parse(job_.arch));
   return objects;
 }
 
-// The store has two levels. A unit whose modules are unchanged is not even read. In any other, the
-// pieces that are unchanged are not generated.
-Object BitcodeCompiler::compileUnit(const LinkUnit& unit) {
-  ActionKey key = backEnd_.key(session_.toolchain());
-  key.add(format("unit {} {}", unit.isData, backEnd_.ignoresWarnings));
-  for (const auto& [module, symbols] : unit.imports)
-    key.add(module->hash)
-        .add(llvm::formatv("{0}", llvm::json::Value(llvm::json::Array(symbols))).str());
-  std::optional<StoredCode> code = backEnd_.isRepeatable() ? findCode(key) : std::nullopt;
-  if (code) {
-    countReuse(*code, unit.kernels);
-  } else {
+// A partition whose modules are unchanged is not even read. In any other, the pieces that are
+// unchanged are not generated.
+Object BitcodeCompiler::compilePartition(const Partition& partition) {
+  Strings contents{format("{} {}", partition.isData, backEnd_.ignoresWarnings)};
+  for (const auto& [module, symbols] : partition.imports)
+    append(contents, {module->hash,
+                      llvm::formatv("{0}", llvm::json::Value(llvm::json::Array(symbols))).str()});
+  const Action action = backEnd_.action(CutOff::Partition, hashOf(contents), partition.kernels);
+  std::optional<Result> code = backEnd_.refusal ? std::nullopt : session_.cache->find(action);
+  if (!code) {
     llvm::json::Array modules;
-    for (const auto& [module, symbols] : unit.imports)
+    for (const auto& [module, symbols] : partition.imports)
       modules.push_back(llvm::json::Object{{"file", fileOf(*module)},
                                            {"name", module->name},
                                            {"symbols", llvm::json::Array(symbols)}});
     const TempDir temp(session_.keepTemps);
     const std::string output = temp.file("unit.o");
-    Dialogue dialogue(session_, pluginCommand(backEnd_.plugin, output), Output::Capture);
-    dialogue.ask("import",
-                 llvm::json::Object{{"data", unit.isData}, {"modules", std::move(modules)}});
+    PluginConnection connection(session_, pluginCommand(backEnd_.plugin, output));
+    connection.ask("import",
+                   llvm::json::Object{{"data", partition.isData}, {"modules", std::move(modules)}});
     BackEnd backEnd = backEnd_;
-    backEnd.subject = unit.name + backEnd.subject;
-    const Generated generated = generate(session_, backEnd, dialogue, output);
-    Session::expectSuccess(dialogue.command(), generated.outcome,
-                           format("compile the bitcode of {} for {}", unit.name, job_.arch));
+    backEnd.subject = partition.name + backEnd.subject;
+    const Generated generated = generate(session_, backEnd, connection, output);
+    expectSuccess(generated, format("compile the bitcode of {} for {}", partition.name, job_.arch));
     sealObject(output);
-    code = {readFile(output), generated.outcome.output, generated.milliseconds};
-    if (generated.isRepeatable) putCode(key, *code, 0);
+    code = {Outcome(generated), {readFile(output), ""}};
+    if (generated.isRepeatable) session_.cache->put(action, *code);
   }
-  std::fputs(code->warnings.c_str(), stderr);
-  return readObject(unit.name, std::move(code->object));
+  std::fputs(code->output.c_str(), stderr);
+  return readObject(partition.name, std::move(code->outputs.front()));
 }
 
-// The units come first, so that the link takes the weak definitions that the plan chose.
+// The partitions come first, so that the link takes the weak definitions that the plan chose.
 std::vector<Object> BitcodeCompiler::replaceStubs(std::vector<Object> objects) {
   if (backEnd_.plugin.path.empty()) return objects;
   std::map<const char*, const Bitcode*> byBytes;
@@ -167,13 +170,15 @@ std::vector<Object> BitcodeCompiler::replaceStubs(std::vector<Object> objects) {
   std::vector<Participant> inputs;
   inputs.reserve(objects.size());
   for (const Object& object : objects) inputs.push_back({&object, byBytes[object.bytes.data()]});
-  const std::vector<LinkUnit> units = planUnits(inputs);
+  const std::vector<Partition> partitions = planPartitions(inputs);
 
-  std::vector<size_t> order(units.size());
+  std::vector<size_t> order(partitions.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return units[i].instructions; });
-  std::vector<Object> linked(units.size());
-  runInParallel(order.size(), [&](size_t i) { linked[order[i]] = compileUnit(units[order[i]]); });
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](size_t i) { return partitions[i].instructions; });
+  std::vector<Object> linked(partitions.size());
+  runInParallel(order.size(),
+                [&](size_t i) { linked[order[i]] = compilePartition(partitions[order[i]]); });
   for (size_t i = 0; i < objects.size(); ++i)
     if (inputs[i].bitcode == nullptr) linked.push_back(std::move(objects[i]));
   return linked;

@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "amdgpu/compile/back_end.h"
-#include "amdgpu/link/units.h"
-#include "core/vendor.h"
+#include "amdgpu/link/partitions.h"
+#include "vendor/vendor.h"
 
 namespace fatlink::amdgpu {
 
@@ -23,11 +23,12 @@ class BitcodeCompiler {
 
  private:
   Strings command() const;
-  Command pluginCommand(const Plugin& plugin, const std::string& output) const;
+  Strings pluginCommand(const Plugin& plugin, const std::string& output) const;
   std::string fileOf(const Bitcode& module);
-  void describe(const std::vector<Bitcode*>& modules, const ActionKey& key);
+  void describe(const std::vector<Bitcode*>& modules);
+  Action describing(const Bitcode& module) const;
   Object compileAlone(const Bitcode& module);
-  Object compileUnit(const LinkUnit& unit);
+  Object compilePartition(const Partition& partition);
 
   const Session& session_;
   const LinkJob& job_;

@@ -162,9 +162,9 @@ void writeImage(const Session& session, const LinkJob& job, const Program& progr
   LinkJob aside = job;
   aside.output = temp.file("image");  // lld cannot write to a path that has a % in it.
   const Command lld = lldCommand(session, aside, {"@" + temp.file("objects")});
-  Outcome outcome = session.attempt(lld, Output::Capture);
+  Outcome outcome = session.execute({lld});
   outcome.output = withOriginalNames(outcome.output, temp, program);
-  Session::expectSuccess(lld, outcome, "link for " + job.arch);
+  expectSuccess(outcome, "link for " + job.arch);
   std::fputs(outcome.output.c_str(), stderr);
   verifyImage(MappedFile(aside.output).bytes(), program, copies);
   copyFile(aside.output, job.output);

@@ -3,7 +3,7 @@
 
 #include "amdgpu/link/program.h"
 #include "amdgpu/target.h"
-#include "core/vendor.h"
+#include "vendor/vendor.h"
 
 namespace fatlink::amdgpu {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "amdgpu/object.h"
-#include "core/vendor.h"
+#include "vendor/vendor.h"
 
 namespace fatlink::amdgpu {
 

@@ -38,9 +38,11 @@ struct Subject {
 // A library can have thousands of kernels with one cause, so only the first few are named.
 class Warnings {
  public:
+  explicit Warnings(bool areWanted) : areWanted_(areWanted) {}
+
   // `kind` completes "N more kernels ...".
   void add(std::string_view kind, llvm::function_ref<std::string()> message) {
-    if (++counts_[kind] <= kMost) warn("{}", message());
+    if (areWanted_ && ++counts_[kind] <= kMost) warn("{}", message());
   }
 
   void finish() const {
@@ -50,6 +52,7 @@ class Warnings {
 
  private:
   static constexpr size_t kMost = 20;
+  bool areWanted_;
   std::map<std::string_view, size_t> counts_;
 };
 
@@ -218,8 +221,8 @@ void checkMinWaves(const Subject& subject, Warnings& warnings) {
 
 void checkKernelLimits(const LinkGraph& graph, const std::vector<LinkedKernel>& kernels,
                        const std::vector<Needs>& needs, const LdsLayout& layout,
-                       const Processor& processor) {
-  Warnings warnings;
+                       const Processor& processor, bool warns) {
+  Warnings warnings(warns);
   for (size_t i = 0; i < kernels.size(); ++i) {
     const Subject subject{graph, kernels[i], needs[i], processor};
     checkLds(subject, layout.sizes[i], layout);

@@ -9,6 +9,6 @@ namespace fatlink::amdgpu {
 // `needs` and the layout's sizes are by kernel.
 void checkKernelLimits(const LinkGraph& graph, const std::vector<LinkedKernel>& kernels,
                        const std::vector<Needs>& needs, const LdsLayout& layout,
-                       const Processor& processor);
+                       const Processor& processor, bool warns);
 
 }  // namespace fatlink::amdgpu

@@ -66,7 +66,7 @@ LinkRecord recordOf(const LinkGraph& graph, const LdsLayout& layout) {
 void link(const Session& session, const LinkJob& job) {
   const Target target = *Target::parse(job.arch);
   const Processor& processor = target.rules();
-  if (session.dryRun) return session.run(lldCommand(session, job, job.inputs), "link");
+  if (session.dryRun) return session.runTool(lldCommand(session, job, job.inputs), "link");
 
   std::vector<Object> objects = readInputs(session, job);
   checkCompatible(objects, target);
@@ -78,7 +78,7 @@ void link(const Session& session, const LinkJob& job) {
 
   Metadata metadata;
   std::vector<LinkedKernel> kernels = readKernels(program, reach.kernels, metadata);
-  checkKernelLimits(reach.graph, kernels, needs, layout, processor);
+  checkKernelLimits(reach.graph, kernels, needs, layout, processor, session.warnsOfCode);
   for (size_t i = 0; i < kernels.size(); ++i)
     applyNeeds(kernels[i], needs[i], layout.sizes[i], processor, metadata.hasPrintfFormats());
 

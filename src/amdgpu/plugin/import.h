@@ -1,5 +1,5 @@
 // The plugin's part in link-time optimisation. It describes each module's symbols, from which the
-// driver plans units, and it fills an empty module with the definitions of one unit.
+// driver plans partitions, and it fills an empty module with the definitions of one partition.
 #pragma once
 
 #include <llvm/Bitcode/BitcodeReader.h>
@@ -19,7 +19,8 @@ namespace fatlink::plugin {
 constexpr StringRef kCallersWavesAttribute = "fatlink-callers-waves";
 
 // IRMover drops a constructor whose COMDAT key it does not move, and the list of constructors goes
-// to the unit of variables. A local key, such as AddressSanitizer's, has no duplicate to avoid.
+// to the partition of variables. A local key, such as AddressSanitizer's, has no duplicate to
+// avoid.
 inline void dropLocalConstructorKeys(Module& module) {
   for (const char* name : {"llvm.global_ctors", "llvm.global_dtors"}) {
     GlobalVariable* list = module.getNamedGlobal(name);
@@ -119,9 +120,9 @@ struct Imported {
   SmallVector<std::pair<std::string, std::string>> aliases;
 };
 
-// `request` names the symbols of one module that the unit owns, copies or only refers to. A local
-// one with a suffix has one identity in the program, under its name with that suffix.
-inline Error importFrom(const json::Object& request, bool dataUnit, IRMover& mover,
+// `request` names the symbols of one module that the partition owns, copies or only refers to. A
+// local one with a suffix has one identity in the program, under its name with that suffix.
+inline Error importFrom(const json::Object& request, bool dataPartition, IRMover& mover,
                         Imported& imported) {
   auto opened = openBitcode(*request.getString("file"), mover.getModule().getContext());
   if (!opened) return opened.takeError();
@@ -153,7 +154,7 @@ inline Error importFrom(const json::Object& request, bool dataUnit, IRMover& mov
     if (auto* object = dyn_cast<GlobalObject>(symbol)) object->setComdat(nullptr);
     if (auto* function = dyn_cast<Function>(symbol)) {
       if (Error error = function->materialize()) return error;
-      // A list of a call's possible targets names functions that the unit may lack.
+      // A list of a call's possible targets names functions that the partition may lack.
       for (Instruction& instruction : instructions(*function))
         instruction.setMetadata(LLVMContext::MD_callees, nullptr);
       if (fields.getBoolean("other_callers").value_or(false))
@@ -168,19 +169,20 @@ inline Error importFrom(const json::Object& request, bool dataUnit, IRMover& mov
 
   // An import leaves behind the module's assembly and the debug information of its variables.
   if (Error error = mover.move(
-          std::move(*opened), moved, [](GlobalValue&, const IRMover::ValueAdder&) {}, !dataUnit))
+          std::move(*opened), moved, [](GlobalValue&, const IRMover::ValueAdder&) {},
+          !dataPartition))
     return error;
   for (const std::string& name : kept)
     appendToUsed(mover.getModule(), mover.getModule().getNamedValue(name));
   return Error::success();
 }
 
-inline Error importUnit(Module& module, const json::Object& unit) {
+inline Error importPartition(Module& module, const json::Object& partition) {
   IRMover mover(module);
   Imported imported;
-  for (const json::Value& item : *unit.getArray("modules")) {
+  for (const json::Value& item : *partition.getArray("modules")) {
     const json::Object& request = *item.getAsObject();
-    if (Error error = importFrom(request, *unit.getBoolean("data"), mover, imported))
+    if (Error error = importFrom(request, *partition.getBoolean("data"), mover, imported))
       return createStringError(inconvertibleErrorCode(),
                                *request.getString("name") + ": " + toString(std::move(error)));
   }

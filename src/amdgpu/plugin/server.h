@@ -1,24 +1,10 @@
-// Between the front end and the optimiser, the plugin answers the driver's requests. Each is JSON
-// in the file `request` or `answer` of the directory that the driver gives, and a byte in the named
-// pipe `requests` or `answers` says that it is there.
-//
-//   describe  Writes FILE.json for each of a list of bitcode files.
-//   import    Fills the module with a unit of a whole program.
-//   declared  Lists the symbols that the module uses and does not define.
-//   advance   After digest, lets the compiler go on as far as the inliner, and answers there.
-//   join      After cut, takes the functions that are still called in the pieces' code, each with
-//             whether its copies vouch for it. Lists all pieces anew if some must be joined.
-//   cut       After digest, lists the module's pieces; none if it is to be compiled whole.
-//   define    Lists further pieces, for those of some undefined symbols that the module defines.
-//   write     Writes the pieces with these numbers, as NUMBER.bc.
-//   digest    Lists the kernels, and names the module unless the assembler will read files for it.
-//   compile   Ends the dialogue. The compiler goes on, and its warnings are recorded in whole.log.
-//   skip      Ends the dialogue, after repeating these warnings. The compiler has nothing to do.
+// Answers the requests that protocol.h lists.
 #pragma once
 
 #include <fcntl.h>
 #include <llvm/IR/StructuralHash.h>
 #include <llvm/Support/Path.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -28,6 +14,7 @@
 #include "extraction.h"
 #include "import.h"
 #include "pipeline.h"
+#include "protocol.h"
 
 namespace fatlink::plugin {
 
@@ -43,7 +30,7 @@ class Server {
     ::fcntl(requests_, F_SETFL, 0);
   }
 
-  // Goes on with the dialogue, if the driver has asked to advance.
+  // Goes on with the requests, if the driver has asked to advance.
   void resume() {
     if (!hasAdvanced_) return;
     consumeError(writeFile(directory_ + "answer", "{}"));
@@ -54,8 +41,15 @@ class Server {
     for (char bell = 0; ::write(answers_, "!", 1) == 1 && ::read(requests_, &bell, 1) == 1;) {
       const auto text = MemoryBuffer::getFile(directory_ + "request");
       if (!text) break;
-      const json::Value request = cantFail(json::parse((*text)->getBuffer()));
-      const auto& [name, argument] = *request.getAsObject()->begin();
+      Expected<json::Value> request = json::parse((*text)->getBuffer());
+      const std::string fault =
+          request ? faultOfRequest(*request, served_) : toString(request.takeError());
+      if (!fault.empty()) {
+        consumeError(writeFile(directory_ + "answer", lineOf(json::Object{{"error", fault}})));
+        continue;
+      }
+      const auto& [name, argument] = *request->getAsObject()->begin();
+      served_.insert(name);
       if (name == "compile" || name == "advance") {
         if (!hasAdvanced_) recordDiagnostics(module_, directory_ + "whole.log", false);
         hasAdvanced_ = name == "advance";
@@ -64,7 +58,7 @@ class Server {
       if (name == "skip") return skip(*argument.getAsArray());
       json::Object answer;
       if (Error error = answerTo(name, argument, answer))
-        answer["error"] = toString(std::move(error));
+        answer = json::Object{{"error", toString(std::move(error))}};
       consumeError(writeFile(directory_ + "answer", lineOf(std::move(answer))));
     }
     module_.getContext().emitError("fatlink has stopped");
@@ -79,7 +73,7 @@ class Server {
   }
 
   Error answerTo(StringRef name, const json::Value& argument, json::Object& answer) {
-    if (name == "import") return importUnit(module_, *argument.getAsObject());
+    if (name == "import") return importPartition(module_, *argument.getAsObject());
     if (name == "declared") return declared(answer);
     if (name == "digest") return digest(*argument.getAsBoolean(), answer);
     if (name == "cut") return cut(answer);
@@ -121,6 +115,10 @@ class Server {
     json::Array kernels;
     for (const Function* kernel : kernelsNotIn({}, module_)) kernels.push_back(symbolOf(*kernel));
     answer["kernels"] = std::move(kernels);
+    rusage used{};
+    ::getrusage(RUSAGE_SELF, &used);
+    answer["cpu"] = ((used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1000000) +
+                    used.ru_utime.tv_usec + used.ru_stime.tv_usec;
     return Error::success();
   }
 
@@ -151,7 +149,7 @@ class Server {
           any_of(cutter_->pieceOwning(function).definitions, usesLds))
         joining_.insert(function);
     }
-    if (joining_.size() == known) return Error::success();
+    if (joining_.size() == known) return list(pieces_.size(), answer);
     pieces_ = cutter_->cut(joining_);
     return list(0, answer);
   }
@@ -159,12 +157,11 @@ class Server {
   Error define(const json::Array& names, json::Object& answer) {
     const size_t first = pieces_.size();
     for (const json::Value& name : names)
-      if (GlobalValue* function = module_.getFunction(*name.getAsString()))
+      if (GlobalValue* function = cutter_ ? module_.getFunction(*name.getAsString()) : nullptr)
         if (!function->isDeclarationForLinker()) pieces_.push_back(cutter_->pieceOwning(function));
     return list(first, answer);
   }
 
-  // Each function comes with a hash of its instructions alone, to explain why a piece has changed.
   Error list(size_t first, json::Object& answer) {
     json::Array records;
     json::Array functions;
@@ -176,8 +173,8 @@ class Server {
         if (function == nullptr) continue;
         const auto [entry, isNew] = places.try_emplace(function, functions.size());
         if (isNew)
-          functions.push_back(
-              json::Array{function->getName().str(), utohexstr(StructuralHash(*function, true))});
+          functions.push_back(json::Object{{"name", function->getName().str()},
+                                           {"hash", utohexstr(StructuralHash(*function, true))}});
         members.push_back(entry->second);
       }
       const auto isKernelRoot = [](GlobalValue* root) {
@@ -197,6 +194,8 @@ class Server {
   }
 
   Error write(size_t number) {
+    if (number >= pieces_.size())
+      return createStringError(inconvertibleErrorCode(), "there is no such piece");
     return writeFile(directory_ + std::to_string(number) + ".bc",
                      bitcodeOf(*extract(module_, *cutter_, pieces_[number], promoted_), false));
   }
@@ -213,6 +212,7 @@ class Server {
   int requests_;
   int answers_;
   bool hasAdvanced_ = false;
+  StringSet<> served_;
   SymbolSet joining_;
   std::optional<Cutter> cutter_;
   std::vector<Piece> pieces_;

@@ -7,23 +7,24 @@
 
 #include <algorithm>
 
+#include "action/explanation.h"
 #include "core/driver_jobs.h"
 #include "core/pure_jobs.h"
-#include "core/source_scan.h"
 #include "nvidia/compile/line_markers.h"
+#include "store/source_scan.h"
 #include "support/argv.h"
 #include "support/files.h"
 
 namespace fatlink::nvidia {
 namespace {
 
-// The flags of one job, without its files. Nothing if it is not a known job.
-std::optional<Strings> flagsOfHostJob(const Workspace& workspace, const Strings& job,
-                                      bool hasDebugInfo) {
+// The flags of one job, without its files. Throws a refusal if it is not a known job.
+Strings flagsOfHostJob(const Workspace& workspace, const Strings& job, bool hasDebugInfo) {
   const std::string tool = fileName(job.front());
   const bool isAssembler = tool == "as" || tool.ends_with("-as");
-  if (tool != "cc1plus" && !isAssembler && (job.size() < 2 || job[1] != "-cc1"))
-    return std::nullopt;
+  const std::optional<std::string> program = findProgram(job.front());
+  if (!program || (tool != "cc1plus" && !isAssembler && (job.size() < 2 || job[1] != "-cc1")))
+    throw Refusal(Reason::UnusualSteps, "the host compiler would run {}", job.front());
   Strings flags;
   for (size_t i = 1; i < job.size(); ++i) {
     const std::string& word = job[i];
@@ -31,11 +32,11 @@ std::optional<Strings> flagsOfHostJob(const Workspace& workspace, const Strings&
       ++i;
     else if (!word.starts_with(workspace.scratch + "/") && word != "|" && word != "-" &&
              (hasDebugInfo || word.find("-compilation-dir=") == std::string::npos))
-      flags.push_back(word);
+      flags.push_back(workspace.withoutScratch(word));
   }
-  if (!firstUnknownFlag(flags).empty()) return std::nullopt;
-  const std::optional<std::string> program = findProgram(job.front());
-  if (!program) return std::nullopt;
+  if (const std::string unknown = firstUnknownFlag(flags); !unknown.empty())
+    throw Refusal(Reason::UnknownFlag, "fatlink does not know all that the host compiler's {} does",
+                  unknown);
   return Strings{identityOf(*program)} + flags;
 }
 
@@ -45,53 +46,85 @@ bool asksForDebugInfo(const Strings& argv) {
   });
 }
 
-}  // namespace
-
-std::optional<HostJobs> askHostCompiler(const Workspace& workspace, const Command& step) {
-  if (!workspace.reuses) return std::nullopt;
+HostJobs listHostJobs(const Workspace& workspace, const Command& step) {
+  if (const std::optional<Refusal> refusal =
+          workspace.refusal ? workspace.refusal : workspace.session.refusalToSplit())
+    throw Refusal(*refusal);
   Command question = workspace.session.toolchain().asTool(step);
   question.environment.push_back("TMPDIR=" + workspace.scratch);
   const Answer answer = askForJobs(question);
   const std::vector<Strings> listed = jobsIn(answer.output);
-  if (answer.status != 0 || !answer.isWhole || listed.empty()) return std::nullopt;
+  if (answer.status != 0 || listed.empty())
+    throw Refusal(Reason::CompilerRefuses, "the host compiler does not list its jobs");
+  if (!answer.isWhole)
+    throw Refusal(Reason::Wrapper,
+                  "{} is a wrapper that does not end by running the compiler with exec",
+                  step.argv.front());
   HostJobs jobs{answer.environment, fileName(listed.front().front()) == "cc1plus"};
-  for (const Strings& job : listed) {
-    const std::optional<Strings> flags =
-        flagsOfHostJob(workspace, job, asksForDebugInfo(listed.front()));
-    if (!flags) return std::nullopt;
-    append(jobs.argv, *flags);
-  }
+  for (const Strings& job : listed)
+    append(jobs.argv, flagsOfHostJob(workspace, job, asksForDebugInfo(listed.front())));
   // The driver's own warnings, as of a flag that it drops, are part of the result.
   for (const std::string& line : split(answer.output, "\n"))
-    if (llvm::StringRef(line).split(' ').first.ends_with(":")) jobs.argv.push_back(line);
+    if (llvm::StringRef(line).split(' ').first.ends_with(":"))
+      jobs.remarks += workspace.withoutScratch(line);
   return jobs;
+}
+
+}  // namespace
+
+std::optional<HostJobs> askHostCompiler(const Workspace& workspace, const Command& step) {
+  try {
+    return listHostJobs(workspace, step);
+  } catch (const Refusal& refusal) {
+    workspace.session.tally().note(refusal);
+    return std::nullopt;
+  }
 }
 
 Outcome runHostCompiler(const Workspace& workspace, const Command& step,
                         const std::optional<HostJobs>& jobs, const std::string& preprocessed) {
-  if (!jobs) return runStep(workspace, step);
-  const std::string code = withoutScratch(workspace, MappedFile(preprocessed).bytes());
-  if (mayIncludeInAssembly(code)) return runStep(workspace, step);
+  const Session& session = workspace.session;
+  if (!jobs) return runOnHost(workspace, step, /*isHeavy=*/true);
+  const std::string code = workspace.withoutScratch(MappedFile(preprocessed).bytes());
+  if (mayIncludeInAssembly(code)) {
+    session.tally().note(
+        Refusal(Reason::ReadsFiles, "the assembly in its host code may include a file"));
+    return runOnHost(workspace, step, /*isHeavy=*/true);
+  }
 
-  const ActionKey command = stepKey(workspace, "host", Strings{step.argv.front()} + jobs->argv);
   const bool needsPositions = asksForDebugInfo(jobs->argv);
-  const ActionKey exact = ActionKey(command).add(code).add(needsPositions ? absolutePath(".") : "");
+  const Action exact{
+      .command = {Strings{step.argv.front()} + jobs->argv,
+                  {},
+                  needsPositions ? absolutePath(".") : ""},
+      .tool = hashOf({session.toolchain().fingerprint, identityOf(step.argv.front())}),
+      .outputs = {"object"},
+      .cutOff = CutOff::HostCode,
+      .digest = hashOf({hashOfBytes(code), jobs->remarks})};
   // clang names a lambda or an unnamed type after its line, in __PRETTY_FUNCTION__ for one.
-  std::optional<ActionKey> anyLines;
+  std::optional<Action> anyLines;
   if (!needsPositions && jobs->isGcc)
-    if (const auto lines = StableLines::of(code, workspace.session.toolchain().includePath))
-      anyLines = ActionKey(command).add(lines->text());
+    if (const auto lines = StableLines::of(code, session.toolchain().includePath))
+      anyLines = exact.under(CutOff::HostCodeAnyLines,
+                             hashOf({hashOfBytes(lines->text()), jobs->remarks}), exact.outputs);
+  Explanation explanation(session, absolutePath(workspace.source) + " for the host",
+                          {.command = {workspace.flagsToExplain(jobs->argv)}, .tool = exact.tool},
+                          anyLines.value_or(exact).digest);
 
-  const Strings outputs = valuesOf(step.argv, "-o");
-  if (std::optional<Outcome> outcome =
-          anyLines ? replay(workspace, step, *anyLines, outputs) : std::nullopt)
-    return *outcome;
-  if (std::optional<Outcome> outcome = replay(workspace, step, exact, outputs)) return *outcome;
+  const std::string object = valuesOf(step.argv, "-o").back();
+  std::optional<Result> result = anyLines ? session.cache->find(*anyLines) : std::nullopt;
+  if (!result) result = session.cache->find(exact);
+  if (result) {
+    writeFile(object, result->outputs.front());
+    return *result;
+  }
+  explanation.sayOfWhole();
+  result = runOnHost(workspace, step, /*isHeavy=*/true);
+  if (result->status != 0) return *result;
   // A warning names real lines, so it is kept only for the exact code.
-  return runAndRecord([&] { return runStep(workspace, step); }, outputs,
-                      [&](const Outcome& outcome) {
-                        return anyLines && outcome.output.empty() ? *anyLines : exact;
-                      });
+  result->outputs = {readFile(object)};
+  session.cache->keep(anyLines && result->output.empty() ? *anyLines : exact, *result);
+  return *result;
 }
 
 }  // namespace fatlink::nvidia

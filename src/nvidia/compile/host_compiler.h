@@ -1,7 +1,7 @@
 // The host compiler's step of nvcc's pipeline.
 #pragma once
 
-#include "nvidia/compile/step_store.h"
+#include "nvidia/compile/step.h"
 
 namespace fatlink::nvidia {
 
@@ -9,12 +9,14 @@ namespace fatlink::nvidia {
 struct HostJobs {
   Strings argv;  // Of all its jobs, without what cannot matter to preprocessed code.
   bool isGcc = false;
+  std::string remarks;  // What else is printed that the code does not decide.
 };
 
 // Nothing unless the arguments and the code decide the object, and the jobs write nothing else.
+// The tally then has the reason.
 std::optional<HostJobs> askHostCompiler(const Workspace& workspace, const Command& step);
 
-// Runs the step unless the store has its result. `preprocessed` is the file of all the code that it
+// Runs the step unless the cache has its result. `preprocessed` is the file of all the code that it
 // compiles. Its output must be in the scratch directory.
 Outcome runHostCompiler(const Workspace& workspace, const Command& step,
                         const std::optional<HostJobs>& jobs, const std::string& preprocessed);

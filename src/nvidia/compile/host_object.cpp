@@ -58,28 +58,32 @@ Outcome compileHostObject(const Workspace& workspace, Command step, const Comman
   const std::string original = readFile(embedded);
   const std::optional<std::string> shell = withPlaceholder(original, fatBinary.size());
   const std::string output = valuesOf(step.argv, "-o").back();
-  const std::string preprocessed = workspace.scratch + "/host.ii";
-  const std::string hostObject = workspace.scratch + "/host.o";
+  const std::string preprocessed = workspace.file("host.ii");
+  const std::string hostObject = workspace.file("host.o");
   Command around = step;
   setValue(around.argv, "-o", hostObject);
+  const Refusal unusual(Reason::UnusualSteps,
+                        "the host code holds the fat binary in an unknown form");
+  if (!shell) workspace.session.tally().note(unusual);
   std::optional<HostJobs> jobs = shell ? askHostCompiler(workspace, around) : std::nullopt;
-  if (!jobs) return runStep(workspace, step);
+  if (!jobs) return runOnHost(workspace, step);
 
   writeFile(embedded, *shell);
   // cudafe++ keeps the bodies of device functions, under `#if 0`. Preprocessing drops them.
   Command preprocess = step;
   replaceArgument(preprocess.argv, "-c", {"-E"});
   setValue(preprocess.argv, "-o", preprocessed);
-  Outcome outcome = runStep(workspace, preprocess);
+  Outcome outcome = runOnHost(workspace, preprocess);
   // The compile repeats these, as of an include directory that is none.
-  jobs->argv.push_back(outcome.output);
+  jobs->remarks += outcome.output;
   if (outcome.status == 0) outcome = runHostCompiler(workspace, around, jobs, preprocessed);
   if (outcome.status != 0) return outcome;
 
   std::string object = readFile(hostObject);
   if (!replacePlaceholder(object, fatBinary, output)) {
+    workspace.session.tally().note(unusual);
     writeFile(embedded, original);
-    return runStep(workspace, step);
+    return runOnHost(workspace, step);
   }
   OutputFile file(output);
   writeFile(file.path(), object);

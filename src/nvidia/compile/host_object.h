@@ -1,7 +1,7 @@
 // The last step of nvcc's own compile: the host compiler, on code that includes the fat binary.
 #pragma once
 
-#include "nvidia/compile/cut_off.h"
+#include "nvidia/compile/step.h"
 
 namespace fatlink::nvidia {
 

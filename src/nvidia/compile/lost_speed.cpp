@@ -28,7 +28,8 @@ std::set<std::string> functionsWithSetmaxnreg(std::string_view ptx) {
 
 }  // namespace
 
-void warnOfLostSpeed(const std::string& source, std::string_view messages, std::string_view ptx) {
+std::string warningOfLostSpeed(const std::string& source, std::string_view messages,
+                               std::string_view ptx) {
   Strings losses;
   for (const llvm::StringRef line : llvm::split(messages, '\n')) {
     if (line.contains("'setmaxnreg' ignored to maintain compatibility")) {
@@ -39,12 +40,13 @@ void warnOfLostSpeed(const std::string& source, std::string_view messages, std::
       losses.push_back("serialised wgmma in " + readableName(line.split('\'').second.rtrim("'")));
     }
   }
-  if (losses.empty()) return;
+  if (losses.empty()) return "";
   const std::set<std::string> distinct(losses.begin(), losses.end());
-  warn(
-      "{}: ptxas {}\n  relocatable device code can cause this, and make a kernel several times "
+  return format(
+      "fatlink: warning: {}: ptxas {}\n  relocatable device code can cause this, and make a kernel "
+      "several times "
       "slower\n  if the source needs no device symbol of another file, compile it with "
-      "--standalone-source (STANDALONE_SOURCES in CMake, standalone=True in a spec)",
+      "--standalone-source (STANDALONE_SOURCES in CMake, standalone=True in a spec)\n",
       source, llvm::join(distinct, ", and "));
 }
 

@@ -7,8 +7,9 @@
 
 namespace fatlink::nvidia {
 
-// Warns if ptxas's `messages` say so. Those about setmaxnreg name no function, so the names come
-// from `ptx`, where there is any.
-void warnOfLostSpeed(const std::string& source, std::string_view messages, std::string_view ptx);
+// A warning if ptxas's `messages` say so. Those about setmaxnreg name no function, so the names
+// come from `ptx`, where there is any.
+std::string warningOfLostSpeed(const std::string& source, std::string_view messages,
+                               std::string_view ptx);
 
 }  // namespace fatlink::nvidia

@@ -23,25 +23,22 @@ std::string hashOfCode(std::string_view preprocessed) {
 }  // namespace
 
 // Before CUDA 12.9, cudafe++ takes no seed, and the id is written here.
-std::string prepareModuleId(Command& cudafe, const Toolchain& toolchain, const StockJob& job,
-                            std::string_view preprocessed) {
+void prepareModuleId(Command& cudafe, const Session& session, const CompileRequest& request) {
   Strings& argv = cudafe.argv;
-  replaceArgument(argv, "--gen_module_id_file", {});
-  std::string file = valuesOf(argv, "--module_id_file_name").at(0);
-  if (!job.unitId.empty()) setValue(argv, "--orig_src_path_name", job.unitId);
+  if (!request.unitId.empty()) setValue(argv, "--orig_src_path_name", request.unitId);
   const std::string seed =
-      !job.unitId.empty()
-          ? hashOf({job.unitId})
-          : hashOf(Strings{absolutePath("."), hashOfCode(preprocessed)} + job.identity);
-  if (!nvccHasFlag(toolchain, "--frandom-seed")) {
-    writeFile(file, format("_{:.8}_1_s_{:.16}", seed, seed.substr(8)));
-    return file;
-  }
-  argv.insert(argv.begin() + 1, "--gen_module_id_file");
-  if (!contains(argv, "--frandom-seed"))
+      !request.unitId.empty()
+          ? hashOf({request.unitId})
+          : hashOf(Strings{absolutePath("."), hashOfCode(MappedFile(argv.back()).bytes())} +
+                   request.identity);
+  if (!nvccHasFlag(session, "--frandom-seed")) {
+    replaceArgument(argv, "--gen_module_id_file", {});
+    writeFile(valuesOf(argv, "--module_id_file_name").at(0),
+              format("_{:.8}_1_s_{:.16}", seed, seed.substr(8)));
+  } else if (!contains(argv, "--frandom-seed")) {
     argv.insert(argv.begin() + 1,
                 {"--frandom-seed", std::to_string(std::stoul(seed.substr(0, 8), nullptr, 16) / 2)});
-  return file;
+  }
 }
 
 IdPlaceholder::IdPlaceholder(std::string real) : real_(std::move(real)), placeholder_(kIdMark) {

@@ -9,14 +9,12 @@
 // keep it where no symbol table shows it.
 #pragma once
 
-#include "core/vendor.h"
+#include "compile/compile.h"
 
 namespace fatlink::nvidia {
 
-// Makes the step of cudafe++ leave the id in its file, and returns that file's path. `preprocessed`
-// is the step's input.
-std::string prepareModuleId(Command& cudafe, const Toolchain& toolchain, const StockJob& job,
-                            std::string_view preprocessed);
+// Makes the step of cudafe++ leave the id in its file. The step's input must exist.
+void prepareModuleId(Command& cudafe, const Session& session, const CompileRequest& request);
 
 class IdPlaceholder {
  public:

@@ -1,7 +1,7 @@
 // Compiles a source into a host object that holds its device code, as `nvcc -c` or `nvcc -dc` does.
 #include <algorithm>
 
-#include "core/object_compile.h"
+#include "compile/compile.h"
 #include "nvidia/archs.h"
 #include "nvidia/nvcc.h"
 #include "nvidia/steps.h"
@@ -25,8 +25,8 @@ std::string forHostCompiler(const std::string& argument) {
 }
 
 // nvcc's own preprocessor flags would change a value with these characters, and it lacks the rest.
-Strings objectFlags(const ObjectJob& job) {
-  const ToolFlags sorted = sortFlags(job.unit.flags, job.maxThreads);
+Strings objectFlags(const CompileRequest& request) {
+  const ToolFlags sorted = sortFlags(request.flags, request.maxThreads);
   Strings argv = sorted.nvcc;
   for (const std::string& argument : sorted.host.argv()) argv.push_back(forHostCompiler(argument));
   const Strings pairs = sorted.preprocessor + sorted.includes;
@@ -40,76 +40,74 @@ Strings objectFlags(const ObjectJob& job) {
   return argv;
 }
 
-Strings gencodeFlags(const ObjectJob& job) {
+Strings gencodeFlags(const CompileRequest& request) {
   Strings argv;
-  for (const std::string& name : job.archs) {
+  for (const std::string& name : request.archs) {
     const Arch arch = archNamed(name);
     const auto add = [&](std::string_view kind) {
       argv.push_back(format("-gencode=arch=compute_{0},code={1}_{0}", arch.processor, kind));
     };
     if (arch.machineCode) add("sm");
     if (arch.ptx) add("compute");
-    if (job.lto) add("lto");
+    if (request.lto) add("lto");
   }
   return argv;
 }
 
-// Runs nvcc on the first architecture alone, to a PTX file or a cubin.
-void compileDeviceHalf(const Session& session, const ObjectJob& job, const Strings& action) {
-  const Strings own{"-arch=sm_" + archNamed(job.archs.front()).processor, "-x", "cu",
-                    job.unit.source};
-  session.run({nvccCommand(session.toolchain().compiler, objectFlags(job) + action + own)},
-              "compile " + job.unit.source);
-}
-
-void writeListing(const Session& session, const ObjectJob& job, const Strings& depfileFlags,
-                  const TempDir& temp) {
-  if (job.emit == Emit::Ir)
-    return compileDeviceHalf(session, job, depfileFlags + Strings{"-ptx", "-o", job.output});
-  const std::string cubin = temp.file("unit.cubin");
-  compileDeviceHalf(session, job, depfileFlags + Strings{"-cubin", "-o", cubin});
-  const Command command = toolkitPipeline(session.toolchain()).tool("nvdisasm", {cubin});
-  const Outcome outcome = session.attempt(command, Output::Capture);
-  Session::expectSuccess(command, outcome, "disassemble " + job.unit.source);
-  if (!session.dryRun) writeFile(job.output, outcome.output);
+// For nvcc on the first architecture alone, to a PTX file or a cubin.
+Strings deviceHalfFlags(const CompileRequest& request, const Strings& action) {
+  return objectFlags(request) + action +
+         Strings{"-arch=sm_" + archNamed(request.archs.front()).processor, "-x", "cu",
+                 request.source};
 }
 
 // In a whole program, nvcc gives an `extern __device__` variable a definition of its own, with
 // warning 20044 whether or not it is used. Relocatable PTX declares only those that are.
-bool usesExternalVariable(const Session& session, const ObjectJob& job, const TempDir& temp) {
-  compileDeviceHalf(session, job, {"-rdc=true", "-w", "-ptx", "-o", temp.file("unit.ptx")});
-  return std::ranges::any_of(split(readFile(temp.file("unit.ptx")), "\n"), [](const auto& line) {
+bool usesExternalVariable(const Session& session, const CompileRequest& request,
+                          const std::string& ptx) {
+  session.runTool({nvccCommand(session.toolchain().compiler,
+                               deviceHalfFlags(request, {"-rdc=true", "-w", "-ptx", "-o", ptx}))},
+                  request.task());
+  return std::ranges::any_of(split(readFile(ptx), "\n"), [](const auto& line) {
     return line.starts_with(".extern .global") || line.starts_with(".extern .const");
   });
 }
 
-void writeHostObject(const Session& session, const ObjectJob& job, const Strings& depfileFlags,
-                     const TempDir& temp) {
-  Strings argv = objectFlags(job) + gencodeFlags(job) + depfileFlags;
-  if (job.compress) argv.emplace_back("-Xfatbin=-compress-all");
-  append(argv, {"-x", "cu", job.relocatable ? "-dc" : "-c", job.unit.source, "-o", job.output});
-  argv = nvccCommand("", argv);
-  argv.erase(argv.begin());
-  const Outcome outcome = runStockCompile(
-      vendor(), session,
-      {argv, nvccFlagTable().parse(argv), job.unit.source, job.output, argv, job.unit.id});
-  const auto says = [&](const char* text) {
-    return outcome.output.find(text) != std::string::npos;
-  };
-  expectObject(job, outcome.status == 0,
-               outcome.status == 0 ? says("#20044-D") && usesExternalVariable(session, job, temp)
-                                   : says("Unresolved extern function"));
+Strings objectArguments(const CompileRequest& request, const std::string& cubin) {
+  if (request.emit == Emit::Ir) return deviceHalfFlags(request, {"-ptx", "-o", request.output});
+  if (request.emit == Emit::Assembly) return deviceHalfFlags(request, {"-cubin", "-o", cubin});
+  Strings argv = objectFlags(request) + gencodeFlags(request);
+  if (request.compress) argv.emplace_back("-Xfatbin=-compress-all");
+  return argv + Strings{"-x",           "cu", request.relocatable ? "-dc" : "-c",
+                        request.source, "-o", request.output};
 }
 
 }  // namespace
 
-Strings compileObject(const Session& session, const ObjectJob& job) {
+void disassemble(const Session& session, const std::string& cubin, const CompileRequest& request) {
+  const Outcome outcome = session.execute({toolkitPipeline(session).tool("nvdisasm", {cubin})});
+  expectSuccess(outcome, "disassemble " + request.source);
+  writeFile(request.output, outcome.output);
+}
+
+Compiled compileObject(const Session& session, const CompileRequest& request) {
   const TempDir temp(session.keepTemps);
-  const Strings depfileFlags{"-MD", "-MF", temp.file("unit.d"), "-MT", "object"};
-  (job.emit == Emit::Object ? writeHostObject : writeListing)(session, job, depfileFlags, temp);
-  if (session.dryRun) return {};
-  return parseDepfile(readFile(temp.file("unit.d"))) + job.unit.flags.namedFiles() +
-         session.toolchain().dependencies;
+  Strings argv = nvccCommand("", Strings{"-MD", "-MF", temp.file("unit.d"), "-MT", "object"} +
+                                     objectArguments(request, temp.file("unit.cubin")));
+  argv.erase(argv.begin());
+  Compiled compiled = compileAsCommand(splitCompile, session, request, nvccFlagTable(), argv);
+  const auto says = [&](const char* text) {
+    return compiled.output.find(text) != std::string::npos;
+  };
+  if (!request.relocatable && request.emit == Emit::Object)
+    compiled.needsOtherFile =
+        compiled.status == 0
+            ? says("#20044-D") && usesExternalVariable(session, request, temp.file("unit.ptx"))
+            : says("Unresolved extern function");
+  if (compiled.status != 0 || session.dryRun) return compiled;
+  if (request.emit == Emit::Assembly) disassemble(session, temp.file("unit.cubin"), request);
+  compiled.dependencies = parseDepfile(readFile(temp.file("unit.d"))) + request.flags.namedFiles();
+  return compiled;
 }
 
 }  // namespace fatlink::nvidia

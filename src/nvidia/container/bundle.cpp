@@ -59,9 +59,7 @@ std::vector<LinkedImage> readImages(const Strings& paths) {
 class Packer {
  public:
   explicit Packer(const Session& session)
-      : session_(session),
-        pipeline_(toolkitPipeline(session.toolchain())),
-        scratch_(session.keepTemps) {}
+      : session_(session), pipeline_(toolkitPipeline(session)), scratch_(session.keepTemps) {}
 
   // Returns the path of the container.
   std::string packMachineCode(const std::vector<LinkedImage>& images, bool compress) const {
@@ -96,7 +94,7 @@ class Packer {
   std::string pack(Strings arguments, std::string_view name) const {
     std::string path = scratch_.file(name);
     append(arguments, {"-64", "--cmdline=--compile-only", "--create=" + path});
-    session_.run(pipeline_.tool("fatbinary", arguments), "write the fat binary");
+    session_.runTool(pipeline_.tool("fatbinary", arguments), "write the fat binary");
     return path;
   }
 

@@ -150,8 +150,8 @@ Strings embed(const Session& session, const EmbedJob& job) {
   const std::string registration = job.scratch + "/registration.o";
   writeFile(source, registrationSource(symbol, containers, halves));
   const std::string compiler = session.toolchain().hostCompiler;
-  session.run({{compiler, "-x", "c", "-c", "-O1", "-fPIC", "-w", source, "-o", registration}},
-              "compile the registration code");
+  session.runTool({{compiler, "-x", "c", "-c", "-O1", "-fPIC", "-w", source, "-o", registration}},
+                  "compile the registration code");
 
   // The host compiler may be a cross compiler.
   const uint16_t machine =

@@ -1,9 +1,14 @@
 #include "nvidia/container/fat_binary.h"
 
+#include <llvm/ADT/StringRef.h>
+#include <llvm/Support/Endian.h>
+
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "elf/reader.h"
+#include "nvidia/container/unpack.h"
 #include "support/error.h"
 
 namespace fatlink::nvidia {
@@ -54,16 +59,51 @@ std::string_view takeRecord(std::string_view& rest, Header& header, const std::s
   return record;
 }
 
+Entry takeEntry(std::string_view& rest, const std::string& name) {
+  EntryHeader entry{};
+  const std::string_view bytes = takeRecord(rest, entry, name);
+  return {entry.kind,
+          entry.processor,
+          format("{}.{}", entry.major, entry.minor),
+          bytes,
+          bytes.substr(entry.headerSize),
+          suffixOf(entry)};
+}
+
+// With -concat, CUDA 13.5 compresses several entries as one. Its header goes on with their number
+// and their own headers, each of which has its offset in the place of its header's size.
+void addConcatenated(Container& container, const Entry& whole, const std::string& name) {
+  constexpr size_t kHeaderSize = 64;
+  const std::string payloads = unpack(whole, name);
+  llvm::StringRef headers = whole.bytes.substr(0, whole.bytes.size() - whole.payload.size());
+  if (headers.size() < kHeaderSize + 8) fail("{}: damaged concatenated entries", name);
+  const uint32_t count = llvm::support::endian::read32le(headers.data() + kHeaderSize);
+  headers = headers.drop_front(kHeaderSize + 8);
+  size_t left = payloads.size();
+  for (uint32_t i = 0; i < count; ++i, headers = headers.substr(kHeaderSize)) {
+    EntryHeader header{};
+    std::string_view(headers).copy(reinterpret_cast<char*>(&header), sizeof header);
+    const size_t offset = std::exchange(header.headerSize, sizeof header);
+    if (headers.size() < kHeaderSize || header.size > left ||
+        offset > payloads.size() - header.size)
+      fail("{}: damaged concatenated entries", name);
+    left -= header.size;
+    std::string_view entry = container.unpacked.emplace_back(
+        std::string(reinterpret_cast<const char*>(&header), sizeof header) +
+        payloads.substr(offset, header.size));
+    container.entries.push_back(takeEntry(entry, name));
+  }
+}
+
 Container takeContainer(std::string_view& rest, const std::string& name) {
   if (!isFatBinary(rest)) fail("{}: damaged fat binary", name);
   ContainerHeader header;
   Container container{takeRecord(rest, header, name)};
   for (std::string_view entries = container.bytes.substr(header.headerSize); !entries.empty();) {
-    EntryHeader entry{};
-    const std::string_view bytes = takeRecord(entries, entry, name);
-    container.entries.push_back({entry.kind, entry.processor,
-                                 format("{}.{}", entry.major, entry.minor), bytes,
-                                 bytes.substr(entry.headerSize), suffixOf(entry)});
+    if (const Entry entry = takeEntry(entries, name); entry.kind == EntryKind::Concatenated)
+      addConcatenated(container, entry, name);
+    else
+      container.entries.push_back(entry);
   }
   return container;
 }

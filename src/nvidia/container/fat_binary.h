@@ -1,5 +1,6 @@
 // NVIDIA's fat binary: one or more containers, each a header and a run of entries. An entry is one
-// cubin, PTX module or LTO module. All views point into the bytes that were read.
+// cubin, PTX module or LTO module. All views point into the bytes that were read, or into
+// the container.
 #pragma once
 
 #include <cstdint>
@@ -7,9 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "support/bytes.h"
+
 namespace fatlink::nvidia {
 
-enum class EntryKind : uint16_t { Ptx = 1, Cubin = 2, LtoIr = 8 };
+enum class EntryKind : uint16_t { Ptx = 1, Cubin = 2, LtoIr = 8, Concatenated = 0x100 };
 
 struct Entry {
   EntryKind kind;
@@ -23,6 +26,8 @@ struct Entry {
 struct Container {
   std::string_view bytes;
   std::vector<Entry> entries;
+  // Holds the entries that nvcc's -concat has compressed as one.
+  std::vector<Bytes> unpacked;
 
   const Entry* find(EntryKind kind) const;
 };

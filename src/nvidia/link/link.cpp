@@ -84,8 +84,7 @@ class DeviceLink {
     if (lto) arguments.emplace_back("-dlto");
 
     Command command =
-        pipelineFor(session_.toolchain(), arguments, scratch_.path(), "link for " + job_.arch)
-            .step("nvlink");
+        pipelineFor(session_, arguments, scratch_.path(), "link for " + job_.arch).step("nvlink");
     replaceArgument(command.argv, scratch_.file("unit.o"),
                     {"--options-file", scratch_.file("inputs")});
     setValue(command.argv, "-o", scratch_.file("image.cubin"));
@@ -109,10 +108,13 @@ class DeviceLink {
   void addEmptyModule() {
     const std::string object = scratch_.file("empty.o");
     writeFile(scratch_.file("empty.cu"), "");
-    compile(session_, {.unit = {scratch_.file("empty.cu"), {}, "0"},
-                       .arch = job_.arch,
-                       .output = object,
-                       .destination = object});
+    compileUnit(splitCompile, session_,
+                {.part = CompileRequest::Part::Device,
+                 .source = scratch_.file("empty.cu"),
+                 .output = object,
+                 .unitId = "0",
+                 .archs = {job_.arch},
+                 .destination = object});
     if (!session_.dryRun) modules_ = readModules({object}, arch_, false);
   }
 
@@ -128,7 +130,7 @@ class DeviceLink {
       list += format("\"{}\"\n", copy);
     }
     writeFile(scratch_.file("inputs"), list);
-    return session_.attempt(nvlink, Output::Capture);
+    return session_.execute({nvlink});
   }
 
   void report(const Outcome& outcome) const {
@@ -137,10 +139,11 @@ class DeviceLink {
       fail("cannot link for {}: nvlink crashed or was killed{}\n  its inputs were {}", job_.arch,
            messages, join(job_.inputs, ", "));
     if (outcome.status > 0) fail("cannot link for {}{}", job_.arch, messages);
-    if (outcome.output.find("warning") != std::string::npos)
-      warn("in the link for {}{}", job_.arch, messages);
-    else if (!messages.empty())
+    if (outcome.output.find("warning") != std::string::npos) {
+      if (session_.warnsOfCode) warn("in the link for {}{}", job_.arch, messages);
+    } else if (!messages.empty()) {
       std::fprintf(stderr, "link for %s%s\n", job_.arch.c_str(), messages.c_str());
+    }
   }
 
   void collectPtx(const Module& module, std::string& ptx, std::string& libraries) const {
@@ -151,7 +154,7 @@ class DeviceLink {
     if (module.ours || !isFatBinary(module.code))
       fail("{0}: has no PTX, which {1} asks for\n  compile it with --arch={1}, or link for sm_{2}",
            module.name, job_.arch, arch_.processor);
-    if (!holds(module, EntryKind::Ptx))
+    if (session_.warnsOfCode && !holds(module, EntryKind::Ptx))
       warn("{} has no PTX, so the PTX of {} will load only on GPUs that it has machine code for",
            module.name, job_.arch);
     libraries += module.code;
@@ -172,7 +175,7 @@ class DeviceLink {
   // choose their launch parameters by it, which then differ from those that the kernels were
   // compiled for.
   void warnIfLowered(unsigned virtualArch) const {
-    if (virtualArch == 0 || virtualArch >= arch_.number()) return;
+    if (!session_.warnsOfCode || virtualArch == 0 || virtualArch >= arch_.number()) return;
     const auto isCurrent = [&](const Entry& entry) { return entry.processor == arch_.number(); };
     Strings older;
     for (const Module& module : modules_)

@@ -1,0 +1,53 @@
+// The results of actions, and hints, in a store. Only this class turns either into a key.
+#pragma once
+
+#include "action/action.h"
+#include "action/tally.h"
+
+namespace fatlink {
+
+// What earlier compiles have found out. A hint may change how long a compile takes and what
+// FATLINK_EXPLAIN says, but never a byte of a result.
+enum class Hint : uint8_t {
+  Toolchain,        // A build's, for its steps. They check it against its id.
+  LastCompile,      // Of a source for an architecture.
+  Parts,            // The hashes of a module's pieces and functions.
+  HasPieces,        // A source's front end is better run here than sent away.
+  HeaderClaims,     // The sources that could share a precompiled header.
+  QuietCompiles,    // How many in a row have printed nothing.
+  SourcePrints,     // A source had messages last time.
+  FrontEndIsQuick,  // A look at its IR is worth a second run.
+  FirstInput,       // What the front end read in a source's first compile.
+};
+
+// One for each command. All of it may be called from several threads.
+class ActionCache {
+ public:
+  explicit ActionCache(std::unique_ptr<Store> store) : store_(std::move(store)) {}
+
+  // These two count towards the tally and the statistics. A result that `accepts` rejects is a
+  // miss. Only the result of a sealed action, or of one with a cut-off, can be kept.
+  std::optional<Result> find(const Action& action,
+                             const std::function<bool(const Result&)>& accepts = {});
+  void keep(const Action& action, const Result& result);
+  // These two count for nothing: they are for probes, and for a second key of a result.
+  std::optional<Result> peek(const Action& action);
+  bool put(const Action& action, const Result& result);
+
+  // For an action with CutOff::FilesRead, and for one that builds a tool of fatlink's own.
+  StoredFile file(const Action& action, const FileMaker& make, const IncludePath& includePath);
+  std::string tool(const Action& action, const FileMaker& make);
+  Action withDeletedToolsReachable(Action action);
+
+  std::optional<Strings> hint(Hint kind, const Strings& subject);
+  void setHint(Hint kind, const Strings& subject, const Strings& value);
+
+  Tally& tally() { return tally_; }
+  void finish(const Strings& argv) { tally_.finish(argv, *store_); }
+
+ private:
+  std::unique_ptr<Store> store_;
+  Tally tally_;
+};
+
+}  // namespace fatlink

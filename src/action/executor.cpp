@@ -1,0 +1,122 @@
+#include "action/executor.h"
+
+#include <sys/resource.h>
+
+#include <filesystem>
+#include <map>
+
+#include "support/argv.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace fatlink {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A sealed action's own directory. That of any other is the user's.
+class ActionDirectory {
+ public:
+  // A tool that hides a full disk may leave a file with a hole and a sound end, which no check of
+  // its form need notice. With `guardsOutputs` it writes to memory instead, through links.
+  ActionDirectory(const Action& action, bool keep, bool guardsOutputs) : action_(action) {
+    if (!action.isSealed()) return;
+    root_ = own_.emplace(keep).file("");
+    for (const Input& input : action.inputs) writeFile(root_ + input.name, input.contents);
+    for (const std::string& name : guardsOutputs ? action.outputs : Strings())
+      makeSymlink(memory_[name].path(), root_ + name);
+  }
+
+  Command commandOf(const Strings& argv) const {
+    Command command{argv + action_.toolPaths.argv,
+                    action_.toolPaths.environment + action_.command.environment,
+                    action_.command.directory};
+    if (!own_) return command;
+    for (std::string& argument : command.argv)
+      argument = replaceAll(argument, kActionDirectory, command.directory.empty() ? "" : root_);
+    if (command.directory.empty()) command.directory = own_->path();
+    return command;
+  }
+
+  void collect(Result& result) const {
+    if (own_) result.output = replaceAll(result.output, root_, "");
+    if (result.status != 0) return;
+    const std::chrono::duration<double> whole = fs::file_time_type::clock::now() - start_;
+    rlimit limit{};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    for (const std::string& name : action_.outputs) {
+      const std::string path = root_ + name;
+      const bool exists = isFile(path);
+      if (result.outputs.emplace_back(exists ? readFile(path) : "").size() >= limit.rlim_cur)
+        fail("cannot write {}: it reaches the limit on a file's size", name);
+      result.writtenAt.push_back(exists ? (fs::last_write_time(path) - start_) / whole : 1);
+    }
+  }
+
+ private:
+  const Action& action_;
+  std::optional<TempDir> own_;
+  std::string root_;
+  std::map<std::string, MemoryFile> memory_;
+  fs::file_time_type start_ = fs::file_time_type::clock::now();
+};
+
+class LocalExecutor : public Executor {
+ public:
+  explicit LocalExecutor(ExecutorOptions options) : options_(std::move(options)) {}
+
+  Sends sends() const override { return Sends::Nothing; }
+  Result execute(const Action& action) const override { return runBehind({}, action); }
+
+ protected:
+  // The prefix starts in the user's directory, where its own relative paths are right.
+  Result runBehind(const Strings& prefix, const Action& action) const {
+    const ActionDirectory directory(action, options_.keepTemps,
+                                    action.hidesFullDisk && prefix.empty());
+    Result result;
+    for (const Strings& argv : {action.command.argv, action.then}) {
+      if (argv.empty() || result.status != 0) break;
+      Command command = directory.commandOf(argv);
+      if (!prefix.empty() && action.isSealed())
+        command.argv = Strings{"env", "-C", std::exchange(command.directory, "")} +
+                       action.command.environment + command.argv;
+      command.argv = prefix + command.argv;
+      if (options_.verbose) std::fprintf(stderr, "%s\n", spell(command).c_str());
+      result.append(fatlink::execute(command, Output::Capture));
+    }
+    directory.collect(result);
+    return result;
+  }
+
+  const ExecutorOptions& options() const { return options_; }
+
+ private:
+  ExecutorOptions options_;
+};
+
+// Slurm's srun, or any other command that runs its arguments where the same files can be seen.
+class PrefixExecutor : public LocalExecutor {
+ public:
+  using LocalExecutor::LocalExecutor;
+
+  Sends sends() const override {
+    for (const std::string& word : options().prefix)
+      if (contains({"ccache", "sccache", "buildcache", "distcc", "icecc"}, fileName(word)))
+        return Sends::WholeCompiles;
+    return Sends::Anything;
+  }
+
+  Result execute(const Action& action) const override {
+    const bool isSent = action.isHeavy && (!action.isSealed() || sends() == Sends::Anything);
+    return runBehind(isSent ? options().prefix : Strings(), action);
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const Executor> makeExecutor(const ExecutorOptions& options) {
+  if (options.prefix.empty()) return std::make_shared<LocalExecutor>(options);
+  return std::make_shared<PrefixExecutor>(options);
+}
+
+}  // namespace fatlink

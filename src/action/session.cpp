@@ -1,0 +1,94 @@
+#include "action/session.h"
+
+namespace fatlink {
+
+std::optional<Refusal> Session::refusal() {
+  if (!isSwitchedOn(kDisable)) return std::nullopt;
+  return Refusal(Reason::Disabled, "{} is set", kDisable);
+}
+
+std::optional<Refusal> Session::refusalToSplit() const {
+  if (executor->sends() != Executor::Sends::WholeCompiles) return refusal();
+  return Refusal(Reason::OtherLauncher, "its launcher takes only whole compiles");
+}
+
+std::string Session::saveToolchain() const {
+  std::string id = hashOf(toolchain().fields());
+  cache->setHint(Hint::Toolchain, {id}, toolchain().fields());
+  return id;
+}
+
+std::optional<Toolchain> Session::loadToolchain(ActionCache& cache, const std::string& id) {
+  const std::optional<Strings> fields =
+      id.empty() ? std::nullopt : cache.hint(Hint::Toolchain, {id});
+  return fields && hashOf(*fields) == id ? std::optional(Toolchain::ofFields(*fields))
+                                         : std::nullopt;
+}
+
+Result Session::execute(Action action) const {
+  if (dryRun) {
+    std::puts(spell(action.command).c_str());
+    return {};
+  }
+  action.toolPaths.environment =
+      toolchain().asTool({action.command.argv, action.toolPaths.environment}).environment;
+  // The cache may be deleted at any moment, and fatlink's plugin with it.
+  action = cache->withDeletedToolsReachable(std::move(action));
+  Result result = executor->execute(action);
+  if (result.status == 0) return result;
+  const Action again = cache->withDeletedToolsReachable(action);
+  const bool isSame =
+      again.command.argv == action.command.argv && again.toolPaths.argv == action.toolPaths.argv;
+  return isSame ? result : executor->execute(again);
+}
+
+Result Session::run(const Action& action, const std::function<Result()>& make) const {
+  if (std::optional<Result> result = cache->find(action)) {
+    if (verbose)
+      std::fprintf(stderr, "# from the cache: %s\n", spell({action.command.argv}).c_str());
+    return std::move(*result);
+  }
+  Result result = make ? make() : execute(action);
+  if (result.status == 0 && result.isReused) cache->put(action, result);
+  if (result.status == 0 && !result.isReused) cache->keep(action, result);
+  return result;
+}
+
+void Session::runTool(const Command& command, const std::string& task) const {
+  const Outcome outcome = execute({command});
+  expectSuccess(outcome, task);
+  std::fputs(outcome.output.c_str(), stderr);
+}
+
+Outcome Session::ask(const Command& probe) const {
+  const Action action{.command = probe,
+                      .tool = hashOf({toolchain().fingerprint, probe.argv.front()}),
+                      .cutOff = CutOff::Probe};
+  if (const std::optional<Result> answer = cache->peek(action)) return *answer;
+  // An interrupted compiler may leave files behind.
+  const TempDir temp(/*keep=*/false);
+  const Result answer =
+      makeExecutor({})->execute({.command = probe, .toolPaths = {{}, {"TMPDIR=" + temp.path()}}});
+  if (answer.status == 0) cache->put(action, answer);
+  return answer;
+}
+
+void expectPlainWrapper(const Toolchain& toolchain, const Answer& answer) {
+  const std::string& compiler = toolchain.compiler;
+  if (answer.status != 0)
+    throw Refusal(Reason::CompilerRefuses, "{} refuses the command", compiler);
+  if (!answer.isWhole)
+    throw Refusal(Reason::Wrapper,
+                  "{} is a wrapper that does not end by running the compiler with exec", compiler);
+  if (answer.environment != toolchain.environment)
+    throw Refusal(Reason::Wrapper, "{} is a wrapper whose environment depends on the command",
+                  compiler);
+}
+
+void expectPlainCompile(const Flags& flags) {
+  for (const Flag& flag : flags.only({Role::OtherAction, Role::Unsupported, Role::SideFile}))
+    throw Refusal(flag.role() == Role::SideFile ? Reason::SideFile : Reason::OtherAction,
+                  "{} is for the compiler alone", flag.argv.front());
+}
+
+}  // namespace fatlink

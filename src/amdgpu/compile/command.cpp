@@ -1,0 +1,248 @@
+// Compiles the compiler's own command. It runs the jobs that clang's driver would run, and leaves
+// what they would leave. But the front ends all start at once, and what follows each goes through
+// the store.
+#include <llvm/Support/FileSystem.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <set>
+
+#include "action/job_slots.h"
+#include "amdgpu/compile/built_in_header.h"
+#include "amdgpu/compile/driver_plan.h"
+#include "amdgpu/compile/half.h"
+#include "amdgpu/compile/link_time.h"
+#include "amdgpu/compile/source_id.h"
+#include "amdgpu/descriptor.h"
+#include "amdgpu/object.h"
+#include "amdgpu/steps.h"
+#include "amdgpu/target.h"
+#include "support/argv.h"
+#include "support/error.h"
+
+namespace fatlink::amdgpu {
+namespace {
+
+constexpr std::string_view kPlaceholder = "fatlink's placeholder";
+
+// The fat binary is alone in its section, so it can go at the file's end and nothing else moves.
+void replacePlaceholder(const std::string& path, const std::string& fatBinary) {
+  std::string object = readFile(path);
+  const std::vector<Section> sections =
+      readElf(path, {object, nullptr}, ElfDepth::Sections).sections;
+  const auto found = std::ranges::find_if(sections, [](const Section& section) {
+    return (section.name == ".hip_fatbin" || section.name == ".llvm.offloading") &&
+           section.bytes.size() == kPlaceholder.size();
+  });
+  if (found != sections.end()) {
+    const MappedFile contents(fatBinary);
+    moveSectionToEnd(object, found - sections.begin(), contents.bytes().size());
+    return writePieces(path, {object, contents.bytes()});
+  }
+  // A source without kernels and device variables takes in no fat binary.
+  if (llvm::StringRef(object).contains(kPlaceholder))
+    fail("{}: it has no section for the fat binary", path);
+}
+
+// The argument by which a host half takes in device code, and what precedes the path in it.
+std::pair<std::string*, std::string> deviceCodeArgumentOf(DriverJob& job) {
+  const std::string packaged = "-fembed-offload-object=";
+  for (size_t i = 1; i < job.argv.size(); ++i) {
+    if (job.argv[i - 1] == "-fcuda-include-gpubinary") return {&job.argv[i], ""};
+    if (job.argv[i].starts_with(packaged)) return {&job.argv[i], packaged};
+  }
+  return {};
+}
+
+class CommandCompile {
+ public:
+  CommandCompile(const Session& session, const CompileRequest& request)
+      : session_(session),
+        request_(request),
+        temp_(session.keepTemps),
+        plan_(planOf(session, request, temp_)),
+        output_(request.output) {}
+
+  Outcome run() {
+    redirectOutput();
+    addHalves();
+    const std::vector<SourceHalf*> independent = makeJobsIndependent();
+    runUntilFailure(independent.size(), [&](size_t index) { return compile(*independent[index]); });
+
+    // As the driver does, this stops at the first job that fails.
+    Outcome all{0, plan_.warnings};
+    for (const DriverJob& each : plan_.jobs) {
+      all.append(finish(each));
+      // The driver adds its own report to a crash, or to the failure of another tool.
+      if (all.status != 0 && (all.status != 1 || !each.isFrontEnd()))
+        throw Refusal(Reason::ToolFailed, "{} failed", fileName(each.argv.front()));
+      if (all.status != 0) return all;
+    }
+    output_.commit();
+    return all;
+  }
+
+ private:
+  struct SourceHalf {
+    DriverJob* job;
+    const DriverJob* link;
+    BackEnd backEnd;
+    std::string fatBinary;  // Compiled with a placeholder for this file, so that it need not wait.
+    std::string depfile;    // What the job would write, in the place of a file of its own.
+    bool hasLastDepfile = true;  // No later job replaces it.
+    std::optional<Generated> result;
+    std::string linkMessages;
+  };
+
+  void redirectOutput() {
+    const std::string& output = request_.output;
+    Strings& last = plan_.jobs.back().argv;
+    if (plan_.jobs.back().output() == output)
+      setValue(last, "-o", output_.path());
+    else if (contains(last, "-output=" + output))
+      replaceArgument(last, "-output=" + output, {"-output=" + output_.path()});
+    else
+      throw Refusal(Reason::UnusualSteps, "the compiler would not write {}", output);
+  }
+
+  void addHalves() {
+    const std::string plugin = pluginFor(session_);
+    for (DriverJob& each : plan_.jobs) {
+      if (!each.isFrontEnd()) continue;
+      if (each.argv.back() != request_.source)
+        throw Refusal(Reason::UnusualSteps, "the compiler would compile {} too", each.argv.back());
+      const DriverJob* link = plan_.linkOf(each);
+      const bool hasPieces = link != nullptr && !contains(each.argv, "-mcode-object-version=4");
+      BackEnd backEnd = backEndOf(
+          session_, each.argv, {plugin, hasPieces ? PluginMode::SelfContained : PluginMode::Stock},
+          absolutePath(request_.source));
+      if (link != nullptr && contains(each.argv, "-emit-llvm-bc"))
+        backEnd.linkTimeArgv = linkTimeCommand(session_, *link->link);
+      halves_.push_back({&each, link, backEnd});
+    }
+    if (halves_.empty()) throw Refusal(Reason::UnusualSteps, "the compiler would run no front end");
+    if (std::ranges::all_of(
+            halves_, [](const SourceHalf& half) { return half.backEnd.refusal.has_value(); }))
+      throw Refusal(*halves_.front().backEnd.refusal);
+  }
+
+  std::string ownDepfile(const SourceHalf& half) const {
+    return temp_.file(format("{}.d", &half - halves_.data()));
+  }
+
+  // Returns the halves that need no other job's output. Only a plain object shows where its
+  // placeholder is, which rules out any kind of LTO.
+  std::vector<SourceHalf*> makeJobsIndependent() {
+    std::vector<SourceHalf*> independent;
+    for (SourceHalf& half : halves_) {
+      DriverJob& each = *half.job;
+      if (const Strings depfiles = valuesOf(each.argv, "-dependency-file"); !depfiles.empty()) {
+        if (depfiles.back() == "-")
+          throw Refusal(Reason::UnusualCommand, "it writes to standard output");
+        for (SourceHalf& earlier : halves_)
+          earlier.hasLastDepfile &= earlier.depfile != depfiles.back();
+        half.depfile = depfiles.back();
+        setValue(each.argv, "-dependency-file", ownDepfile(half));
+        writeFile(ownDepfile(half), "");
+      }
+      if (const auto [argument, prefix] = deviceCodeArgumentOf(each); argument != nullptr) {
+        if (!contains(each.argv, "-emit-obj") || half.backEnd.refusal) continue;
+        half.fatBinary = argument->substr(prefix.size());
+        *argument = prefix + temp_.file("placeholder");
+        writeFile(temp_.file("placeholder"), kPlaceholder);
+      }
+      independent.push_back(&half);
+    }
+    return independent;
+  }
+
+  Outcome compile(SourceHalf& half) const {
+    const DriverJob& job = *half.job;
+    HalfJob own{job.argv, half.backEnd, request_.source, job.output()};
+    if (half.backEnd.refusal) return half.result.emplace(compileHalf(session_, own));
+    const SourceId id(job.argv);
+    const BuiltInHeader header(session_, request_, job.argv);
+    append(own.argv, id.hidingFlags());
+    own.header = header.find();
+    const Generated& result = half.result.emplace(compileHalf(session_, own));
+    header.note(result);
+    if (result.status != 0) return result;
+    // With a precompiled header, clang lists that in the depfile, and the rest in another order.
+    if (!own.header.flags.empty() && !half.depfile.empty() && half.hasLastDepfile &&
+        session_.execute({{job.argv + Strings{"-Eonly"}}}).status != 0)
+      throw Refusal(Reason::ToolFailed, "the preprocessor failed");
+    if (!half.backEnd.linkTimeArgv.empty() && !result.merged)
+      half.linkMessages = generateWithLld(session_, half.link->argv, result, job.output());
+    id.restore(session_, half.backEnd, job.output());
+    return result;
+  }
+
+  // The depfile that stays is that of the last job to run. clang removes it if a header is missing.
+  void leaveDepfile(const SourceHalf& half) const {
+    if (half.depfile.empty() || (!half.hasLastDepfile && half.result->status == 0)) return;
+    if (!isFile(ownDepfile(half))) {
+      if (isFile(half.depfile)) std::remove(half.depfile.c_str());
+    } else if (const std::string text = readFile(ownDepfile(half)); !text.empty()) {
+      writeFile(half.depfile, text);
+    }
+  }
+
+  Outcome finish(const DriverJob& job) {
+    for (SourceHalf& half : halves_) {
+      if (half.job == &job) {
+        if (!half.result) compile(half);
+        leaveDepfile(half);
+        if (half.result->status == 0 && !half.fatBinary.empty())
+          replacePlaceholder(job.output(), half.fatBinary);
+        return *half.result;
+      }
+      if (half.link != &job) continue;
+      Outcome outcome{0, half.linkMessages};
+      outcome.append(half.result->merged ? linkPieces(*job.link) : session_.execute({{job.argv}}));
+      if (outcome.status == 0) expectKernels(job.link->output, half.result->kernels);
+      return outcome;
+    }
+    return session_.execute({{job.argv}});
+  }
+
+  Outcome linkPieces(const LldCommand& lld) const {
+    const std::string& object = lld.inputs.front();
+    sealObject(object);
+    link(session_, {.arch = Target::ofElfFlags(elfHeaderOf(MappedFile(object).bytes()).flags).id(),
+                    .inputs = {object},
+                    .flags = lld.flags.only({Role::DeviceLinker}),
+                    .output = lld.output});
+    return {};
+  }
+
+  // Host code may register any kernel that the front end made.
+  static void expectKernels(const std::string& image, const Strings& kernels) {
+    const ElfFile file = readElf(image, MappedFile(image).bytes());
+    const std::vector<std::string_view> names = file.defined();
+    const std::set<std::string_view> defined(names.begin(), names.end());
+    for (const std::string& kernel : kernels)
+      if (!defined.contains(kernel + std::string(kDescriptorSuffix)))
+        fail("the image lacks the kernel {}", demangle(kernel));
+  }
+
+  const Session& session_;
+  const CompileRequest& request_;
+  TempDir temp_;
+  DriverPlan plan_;
+  OutputFile output_;
+  std::vector<SourceHalf> halves_;
+};
+
+}  // namespace
+
+Outcome compileCommand(const Session& session, const CompileRequest& request) {
+  if (!canBuildPlugin(session.toolchain()))
+    throw Refusal(Reason::NoLlvmHeaders, "the compiler's LLVM headers are not installed");
+  if (llvm::sys::fs::exists(request.output) && !isFile(request.output))
+    throw Refusal(Reason::UnusualCommand, "{} is no regular file", request.output);
+  Outcome outcome = CommandCompile(session, request).run();
+  if (outcome.status != 0) std::remove(request.output.c_str());
+  return outcome;
+}
+
+}  // namespace fatlink::amdgpu

@@ -1,0 +1,63 @@
+// The one way from a source to its object, for the launcher, `fatlink build` and CMake alike.
+#pragma once
+
+#include "action/session.h"
+
+namespace fatlink {
+
+enum class Emit : uint8_t { Object, Ir, Assembly, Preprocessed };
+
+struct CompileRequest {
+  enum class Part : uint8_t {
+    Command,  // All that the compiler's own command line asks for.
+    Object,   // A library's source, into a host object that holds its device code.
+    Device,   // One architecture's half of a library's source.
+    Host,     // Its host half, for all architectures.
+  };
+
+  Part part = Part::Command;
+  std::string source;
+  Flags flags;         // A command's include those in its response files.
+  std::string output;  // A command's is final. The caller renames any other on success.
+
+  // A command's whole line after the compiler's name, with one source.
+  Strings arguments;
+  // The arguments that the source's id is to follow from. They differ from `arguments` in a compile
+  // that stands for another, such as that of `fatlink verify`.
+  Strings identity;
+
+  // The rest is for a library's source.
+  std::string unitId;       // 16 hexadecimal digits, which all of its halves share.
+  Strings archs;            // In their canonical form. A listing is of the first.
+  std::string destination;  // The output's final name, after which side files are named.
+  Emit emit = Emit::Object;
+  std::optional<unsigned> maxThreads;
+  std::string wrapperKernels;  // A glob for kernels that only lend their launch bounds.
+  bool lto = false;
+  bool precompile = true;    // May share a precompiled header through the session's workDir.
+  bool relocatable = false;  // Otherwise an object's device code is a whole program.
+  bool compress = false;
+
+  // Completes "cannot ...", as in "compile a.cu for gfx942".
+  std::string task() const;
+};
+
+struct Compiled : Outcome {
+  Strings dependencies;         // The files that a library's source read.
+  bool needsOtherFile = false;  // It has failed for want of a device symbol.
+};
+
+// A vendor's splitter turns a request into actions, and puts their results together. It prints no
+// message of a tool. For a command it leaves the files that the compiler would, or throws.
+using Splitter = Compiled (*)(const Session&, const CompileRequest&);
+
+// Compiles a library's source and prints the messages. Returns the files that the result depends
+// on, the source first. Throws if the compile fails.
+Strings compileUnit(Splitter splitter, const Session& session, const CompileRequest& request);
+
+// For a Part::Object, which a vendor turns into these arguments of its compiler. The compiler runs
+// them itself if they cannot be split.
+Compiled compileAsCommand(Splitter splitter, const Session& session, CompileRequest request,
+                          const FlagTable& table, const Strings& arguments);
+
+}  // namespace fatlink

@@ -1,0 +1,189 @@
+#include "nvidia/compile/pipeline.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include "action/explanation.h"
+#include "action/job_slots.h"
+#include "elf/reader.h"
+#include "nvidia/compile/front_end.h"
+#include "nvidia/compile/module_id.h"
+#include "nvidia/elf.h"
+#include "nvidia/ptx.h"
+#include "support/argv.h"
+
+namespace fatlink::nvidia {
+namespace {
+
+// The stubs register a kernel as __cudaRegisterEntry(handle, function, NAME, threads). The
+// other arguments may have commas of their own.
+void expectRegisteredKernels(std::string_view stubs, const PtxModule& ptx) {
+  std::set<std::string_view> kernels;
+  for (const PtxFunction& function : ptx.functions) kernels.insert(function.symbol);
+  for (const llvm::StringRef call : llvm::drop_begin(llvm::split(stubs, "__cudaRegisterEntry("))) {
+    const llvm::StringRef arguments = call.split(';').first;
+    if (llvm::none_of(llvm::split(arguments, ','),
+                      [&](llvm::StringRef part) { return kernels.contains(part.trim()); }))
+      throw Refusal(Reason::ToolFailed, "the PTX lacks a kernel that the host registers");
+  }
+}
+
+void expectEveryKernel(const PtxModule& ptx, std::string_view cubin) {
+  expectBareCubin(cubin, "what ptxas wrote");
+  std::set<std::string_view> defined;
+  for (const Symbol& symbol : readElf("what ptxas wrote", {cubin, nullptr}).symbols)
+    if (symbol.isDefined()) defined.insert(symbol.name);
+  for (const PtxFunction& function : ptx.functions)
+    if (function.isKernel && !defined.contains(function.symbol))
+      throw Refusal(Reason::ToolFailed, "what ptxas wrote lacks the kernel {}",
+                    demangle(function.symbol));
+}
+
+Result runPtxas(const Workspace& workspace, const Command& step, llvm::StringRef text,
+                const PtxModule& ptx) {
+  if (workspace.refusal) return runAsItIs(workspace, step);
+  Action action = actionOf(workspace, step);
+  action.kernels = std::ranges::count(ptx.functions, true, &PtxFunction::isKernel);
+  for (const llvm::StringRef rest : llvm::drop_begin(llvm::split(text, kFileDirective))) {
+    action.cutOff = CutOff::FileTimes;
+    action.digest += statusOf(rest.split('"').second.split('"').first.str()) + " ";
+    action.command.directory = absolutePath(".");
+  }
+  return deliver(workspace, action, workspace.session.run(action, [&] {
+    Result fresh = workspace.session.execute(action);
+    if (fresh.status == 0 && valuesAfter(step.argv, "--entry").empty() &&
+        !contains(step.argv, "-e"))
+      expectEveryKernel(ptx, fresh.outputs[outputAfter(action, "-o")]);
+    return fresh;
+  }));
+}
+
+// Without the numbers that count from the start of the module, and without line information.
+std::string hashOfFunction(llvm::StringRef text) {
+  std::string code;
+  for (const llvm::StringRef line : llvm::split(text, '\n')) {
+    if (line.starts_with("\t.loc\t") || line.starts_with("$L__tmp") || line.starts_with("$L__func"))
+      continue;
+    llvm::StringRef rest = line.split("//").first;
+    for (const llvm::StringRef counter : {"$L__BB", "__local_depot", "prototype_", "$str$"}) {
+      if (!rest.contains(counter)) continue;
+      code += rest.split(counter).first;
+      rest = rest.split(counter).second.drop_while(llvm::isDigit);
+    }
+    code += rest;
+  }
+  return hashOfBytes(code);
+}
+
+// `last` is the step that makes the architecture's code: ptxas, or cicc if there is none.
+void explainCompile(const Workspace& workspace, const Command& cicc, const Command& last,
+                    std::string_view text, const PtxModule& ptx, bool ranCicc, bool ranLast) {
+  if (workspace.refusal) return;
+  const Action both{.command = {workspace.flagsToExplain(cicc.argv + last.argv)},
+                    .tool = workspace.session.toolchain().fingerprint};
+  const Strings archs = valuesAfter(last.argv, "-arch=") + valuesOf(last.argv, "-arch");
+  Explanation explanation(workspace.session,
+                          format("{} for {}", absolutePath(workspace.source), join(archs, "")),
+                          both, hashOfBytes(text));
+  Strings hashes;
+  if (ranLast) {
+    for (const PtxFunction& function : ptx.functions)
+      hashes.push_back(hashOfFunction(function.text));
+    explanation.setParts(hashes);
+  }
+  Strings changed;
+  for (size_t i = 0; Explanation::isWanted() && i < hashes.size(); ++i)
+    if (!explanation.lastHad(hashes[i])) changed.push_back(demangle(ptx.functions[i].symbol));
+  const std::string& common = explanation.commonReason();
+  if (ranLast && common.empty() && !changed.empty())
+    explanation.say("all of it", "new or changed code in " + fewOf(changed));
+  else if (ranLast)
+    explanation.sayOfWhole("a variable, a line number or the set of functions changed");
+  else if (ranCicc)
+    explanation.say("its PTX",
+                    common.empty() ? "its source changed, but no kernel is new" : common);
+}
+
+// cicc for one virtual architecture, then ptxas for each real one that is made from its PTX.
+Outcome compileArchitecture(const Workspace& workspace, const Stages& stages, Command cicc) {
+  const std::string path = valuesOf(cicc.argv, "-o").back();
+  const std::string stubs = valuesOf(cicc.argv, "--stub_file_name").at(0);
+  // Debug information and the IR for LTO hold names in forms of their own.
+  std::optional<IdPlaceholder> id;
+  if (stages.hidesModuleId && !keepsPositions(cicc)) {
+    id.emplace(readFile(valuesOf(cicc.argv, "--module_id_file_name").at(0)));
+    setValue(cicc.argv, "--module_id_file_name", path + ".id");
+    writeFile(path + ".id", id->text());
+  }
+  Result outcome = runCicc(workspace, cicc);
+  bool isRestored = true;
+  if (outcome.status == 0 && path.ends_with(".ptx") && !stopsAtStubs(cicc)) {
+    const std::string text = readFile(path);
+    const PtxModule ptx = readPtx(text);
+    expectRegisteredKernels(readFile(stubs), ptx);
+    const bool ranCicc = !outcome.isReused;
+    const auto readsPtx = [&](const Command& ptxas) { return contains(ptxas.argv, path); };
+    if (std::ranges::none_of(stages.ptxas, readsPtx))
+      explainCompile(workspace, cicc, cicc, text, ptx, ranCicc, ranCicc);
+    for (const Command& ptxas : stages.ptxas) {
+      if (outcome.status != 0 || !readsPtx(ptxas)) continue;
+      const Result assembled = runPtxas(workspace, ptxas, text, ptx);
+      outcome.append(assembled);
+      explainCompile(workspace, cicc, ptxas, text, ptx, ranCicc, !assembled.isReused);
+      if (outcome.status == 0 && id)
+        isRestored &= id->restoreCubin(valuesOf(ptxas.argv, "-o").back());
+    }
+  }
+  if (!id) return outcome;
+  if (outcome.status == 0 && !(isRestored && id->restoreSource(path) && id->restoreSource(stubs)))
+    throw Refusal(Reason::IdInCode, "the device code holds its module id as data");
+  outcome.output = id->restoreText(outcome.output);
+  return outcome;
+}
+
+}  // namespace
+
+Stages::Stages(const std::vector<Command>& steps) {
+  for (const Command& step : steps) {
+    const std::string tool = fileName(step.argv.front());
+    std::vector<Command>* stage = tool == "cudafe++"          ? &cudafe
+                                  : tool == "cicc"            ? &cicc
+                                  : tool == "ptxas"           ? &ptxas
+                                  : tool == "fatbinary"       ? &fatbinary
+                                  : contains(step.argv, "-E") ? &preprocess
+                                  : contains(step.argv, "-c") ? &host
+                                                              : nullptr;
+    if (stage == nullptr)
+      throw Refusal(Reason::UnusualSteps, "nvcc would run {}", step.argv.front());
+    stage->push_back(step);
+  }
+  // cudafe++ makes the module id, if it runs at all, and each cicc reads it.
+  for (Command& step : cudafe)
+    if (!contains(step.argv, "--gen_module_id_file"))
+      step.argv.insert(step.argv.begin() + 1, "--gen_module_id_file");
+  for (Command& step : cicc)
+    if (!cudafe.empty()) replaceArgument(step.argv, "--gen_module_id_file", {});
+}
+
+Outcome runStages(const Workspace& workspace, const Stages& stages) {
+  const bool dryRun = workspace.session.dryRun;
+  if (workspace.refusal) workspace.session.tally().note(*workspace.refusal);
+  Outcome all;
+  const auto run = [&](const std::vector<Command>& steps,
+                       const std::function<Outcome(const Command&)>& runOne) {
+    if (all.status != 0 || steps.empty()) return;
+    all.append(runUntilFailure(steps.size(), [&](size_t i) {
+      return dryRun ? Outcome(workspace.session.execute({steps[i]})) : runOne(steps[i]);
+    }));
+  };
+  run(stages.preprocess, [&](const Command& step) { return runOnHost(workspace, step); });
+  if (all.status == 0 && !dryRun) stages.afterPreprocessing();
+  run(stages.cudafe, std::bind_front(runCudafe, workspace));
+  run(stages.cicc, std::bind_front(compileArchitecture, workspace, std::cref(stages)));
+  if (dryRun) run(stages.ptxas, {});
+  run(stages.fatbinary, std::bind_front(runAsItIs, workspace));
+  run(stages.host, stages.compileHost);
+  return all;
+}
+
+}  // namespace fatlink::nvidia

@@ -1,0 +1,25 @@
+// Runs the steps that nvcc lists for one source, whether a command or a library asks for it.
+#pragma once
+
+#include "nvidia/compile/step.h"
+
+namespace fatlink::nvidia {
+
+// The stages, in order. A half of a library's source lacks some of them.
+struct Stages {
+  // Throws a refusal if nvcc lists a step of any other kind.
+  explicit Stages(const std::vector<Command>& steps);
+
+  std::vector<Command> preprocess, cudafe, cicc, ptxas, fatbinary, host;
+
+  std::function<void()> afterPreprocessing;
+  // Whether cicc and ptxas work on a placeholder for the module id, as module_id.h describes.
+  bool hidesModuleId = false;
+  std::function<Outcome(const Command&)> compileHost;
+};
+
+// Each stage runs on the free job slots. As with nvcc, messages come in the order of the steps and
+// end with the first failure.
+Outcome runStages(const Workspace& workspace, const Stages& stages);
+
+}  // namespace fatlink::nvidia

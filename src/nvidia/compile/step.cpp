@@ -1,0 +1,74 @@
+#include "nvidia/compile/step.h"
+
+#include "support/argv.h"
+
+namespace fatlink::nvidia {
+
+std::string Workspace::withoutScratch(std::string_view text) const {
+  return replaceAll(text, file(""), "");
+}
+
+Strings Workspace::flagsToExplain(Strings argv) const {
+  for (std::string& word : argv)
+    if (!unitId.empty() && word.find(unitId) != std::string::npos)
+      word = format("the id {:.8} (of its path, -D and -I)", unitId);
+  std::erase_if(argv, [&](const std::string& word) { return word.starts_with(scratch); });
+  return argv;
+}
+
+Action actionOf(const Workspace& workspace, const Command& step) {
+  Action action{
+      .command = {step.argv},
+      .tool = hashOf({workspace.session.toolchain().fingerprint, identityOf(step.argv.front())}),
+      .isHeavy = fileName(step.argv.front()) != "fatbinary",
+      .hidesFullDisk = true};
+  // An nvcc that is named by a relative path names its parts so too.
+  action.command.argv.front() = absolutePath(step.argv.front());
+  for (const std::string& variable : step.environment) {
+    const std::string name = variable.substr(0, variable.find('=') + 1);
+    Strings paths = split(variable.substr(name.size()), ":");
+    std::ranges::transform(paths, paths.begin(), absolutePath);
+    if (name == "LD_LIBRARY_PATH=" || name == "NVVMIR_LIBRARY_DIR=")
+      action.toolPaths.environment.push_back(name + join(paths, ":"));
+    else
+      action.command.environment.push_back(variable);
+  }
+  for (std::string& argument : action.command.argv) {
+    const size_t at = argument.find(workspace.file(""));
+    if (at == std::string::npos) continue;
+    const std::string name = argument.substr(at + workspace.file("").size());
+    argument.replace(at, workspace.file("").size(), kActionDirectory);
+    if (isFile(workspace.file(name)))
+      action.inputs.push_back({name, MappedFile(workspace.file(name)).bytes()});
+    else
+      action.outputs.push_back(name);
+  }
+  return action;
+}
+
+size_t outputAfter(const Action& action, std::string_view flag) {
+  const std::string name =
+      valuesOf(action.command.argv, flag).at(0).substr(kActionDirectory.size());
+  return std::ranges::find(action.outputs, name) - action.outputs.begin();
+}
+
+Result deliver(const Workspace& workspace, const Action& action, Result result) {
+  for (size_t i = 0; result.status == 0 && i < result.outputs.size(); ++i)
+    if (!result.outputs[i].empty()) writeFile(workspace.file(action.outputs[i]), result.outputs[i]);
+  result.outputs.clear();
+  return result;
+}
+
+Result runAsItIs(const Workspace& workspace, const Command& step) {
+  Action action = actionOf(workspace, step);
+  action.command.directory = absolutePath(".");
+  return deliver(workspace, action, workspace.session.execute(action));
+}
+
+Result runOnHost(const Workspace& workspace, const Command& step, bool isHeavy) {
+  Result result = workspace.session.execute({.command = step, .isHeavy = isHeavy});
+  result.output = workspace.withoutScratch(result.output);
+  return result;
+}
+
+}  // namespace fatlink::nvidia

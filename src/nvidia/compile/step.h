@@ -1,0 +1,37 @@
+// One step of nvcc's pipeline, as an action.
+#pragma once
+
+#include "action/session.h"
+
+namespace fatlink::nvidia {
+
+struct Workspace {
+  const Session& session;
+  std::string source;
+  std::string scratch;             // The directory that holds the inputs and outputs of the steps.
+  std::optional<Refusal> refusal;  // Why no step may use the cache, such as an unknown flag.
+  std::string unitId;              // That of a library's source.
+
+  std::string file(std::string_view name) const { return format("{}/{}", scratch, name); }
+  std::string withoutScratch(std::string_view text) const;
+  // The flags as FATLINK_EXPLAIN compares them: without files, and with the id named as such.
+  Strings flagsToExplain(Strings argv) const;
+};
+
+// The files of the scratch directory that the step names are its inputs if they exist, and else its
+// outputs.
+Action actionOf(const Workspace& workspace, const Command& step);
+
+// The place among the action's outputs of the file that follows `flag`.
+size_t outputAfter(const Action& action, std::string_view flag);
+
+// Puts the outputs into the scratch directory.
+Result deliver(const Workspace& workspace, const Action& action, Result result);
+
+// Runs one of NVIDIA's tools as nvcc would: in the user's directory, and without the cache.
+Result runAsItIs(const Workspace& workspace, const Command& step);
+
+// Runs the host compiler, which reads the user's files.
+Result runOnHost(const Workspace& workspace, const Command& step, bool isHeavy = false);
+
+}  // namespace fatlink::nvidia
