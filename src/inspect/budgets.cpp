@@ -67,8 +67,7 @@ bool bearsOn(const Figure& figure, const Kernel& kernel, const Limit& limit) {
 }
 
 // So that mending the worst function does not just bring up the next.
-std::string describeOthersOver(const Image& image, const Explanation& explanation,
-                               const Limit& limit) {
+std::string describeOthersOver(const Image& image, const Causes& explanation, const Limit& limit) {
   const Cause* worst =
       limit.figure == nullptr ? nullptr : explanation.causeOf(limit.figure->member);
   if (worst == nullptr) return "";
@@ -88,7 +87,7 @@ std::string describeOthersOver(const Image& image, const Explanation& explanatio
 
 std::string describeBreach(const Image& image, const Kernel& kernel, const Limit& limit) {
   std::string text = format("\n  {}: {}", kernel.name, describeExcess(kernel, limit));
-  const Explanation explanation = explain(image, kernel);
+  const Causes explanation = explain(image, kernel);
   for (const Cause& cause : explanation.causes)
     if (bearsOn(*cause.figure, kernel, limit))
       text += format("\n    {}: {}", cause.figure->label,

@@ -56,18 +56,18 @@ std::vector<SharedUse> mapSharedMemory(const Image& image, const Reach& reach) {
 
 }  // namespace
 
-const Cause* Explanation::causeOf(uint64_t Usage::* member) const {
+const Cause* Causes::causeOf(uint64_t Usage::* member) const {
   for (const Cause& cause : causes)
     if (cause.figure->member == member) return &cause;
   return nullptr;
 }
 
-Explanation explain(const Image& image, const Kernel& kernel) {
+Causes explain(const Image& image, const Kernel& kernel) {
   if (!kernel.function) return {};
   const CallGraph& graph = image.functions;
   const Reach reach(graph, *kernel.function);
-  Explanation result{.sharedMap = mapSharedMemory(image, reach),
-                     .callees = {reach.order.begin() + 1, reach.order.end()}};
+  Causes result{.sharedMap = mapSharedMemory(image, reach),
+                .callees = {reach.order.begin() + 1, reach.order.end()}};
   for (const Figure& figure : kFigures) {
     const bool isStack = figure.member == &Usage::stack;
     const Cause cause =

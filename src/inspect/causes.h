@@ -19,7 +19,7 @@ struct SharedUse {
   Chain chain;  // To the nearest function that uses it.
 };
 
-struct Explanation {
+struct Causes {
   std::vector<Cause> causes;         // In the order of kFigures. A figure that is zero has none.
   std::vector<SharedUse> sharedMap;  // By address.
   bool recursive = false;            // The stack's cause can call itself.
@@ -30,7 +30,7 @@ struct Explanation {
 };
 
 // Empty if the image has no call graph.
-Explanation explain(const Image& image, const Kernel& kernel);
+Causes explain(const Image& image, const Kernel& kernel);
 
 // Raises each kernel's spills to the most of any function that it can reach. Neither vendor's
 // tools count a callee's.

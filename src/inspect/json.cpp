@@ -80,7 +80,7 @@ class ListingWriter {
     out_.attribute("limited_by", llvm::json::Array(occupancy.limitedBy));
   }
 
-  void explanation(const Image& image, const Explanation& explanation) {
+  void explanation(const Image& image, const Causes& explanation) {
     out_.attribute("reachable_functions", explanation.callees.size());
     out_.attribute("reachable_code_size", explanation.reachableCodeSize);
     out_.attributeObject("causes", [&] {

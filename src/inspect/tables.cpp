@@ -100,7 +100,7 @@ class ArchTable {
   }
 
   std::string details(const Image& image, const Kernel& kernel) const {
-    const Explanation explanation = explain(image, kernel);
+    const Causes explanation = explain(image, kernel);
     std::string text = style_.why ? overview(image, kernel, explanation) : "";
     for (const Cause& cause : explanation.causes)
       if (style_.why || isNews(kernel, explanation, cause))
@@ -110,7 +110,7 @@ class ArchTable {
   }
 
   // What a callee is to blame for, of the figures that matter most.
-  static bool isNews(const Kernel& kernel, const Explanation& explanation, const Cause& cause) {
+  static bool isNews(const Kernel& kernel, const Causes& explanation, const Cause& cause) {
     const Cause* agprs = explanation.causeOf(&Usage::agprs);
     if (cause.figure->member == &Usage::registers && agprs && agprs->function != kernel.function)
       return true;
@@ -118,8 +118,7 @@ class ArchTable {
            cause.figure->member != &Usage::codeSize;
   }
 
-  std::string overview(const Image& image, const Kernel& kernel,
-                       const Explanation& explanation) const {
+  std::string overview(const Image& image, const Kernel& kernel, const Causes& explanation) const {
     std::string text = line(4, format("symbol: {} in {}", kernel.symbol, image.origin));
     if (kernel.occupancy) text += line(4, "occupancy: " + describeOccupancy(*kernel.occupancy));
     if (!explanation.callees.empty())
@@ -135,8 +134,7 @@ class ArchTable {
     return numbers + line(numbers.size(), what).substr(numbers.size());
   }
 
-  std::string sharedMap(const Image& image, const Kernel& kernel,
-                        const Explanation& explanation) const {
+  std::string sharedMap(const Image& image, const Kernel& kernel, const Causes& explanation) const {
     if (explanation.sharedMap.empty()) return "";
     std::string text = line(4, "shared memory map:") + mapLine("ADDRESS", "SIZE", "VARIABLE");
     uint64_t end = 0;

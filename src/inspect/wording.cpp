@@ -8,14 +8,14 @@
 namespace fatlink {
 namespace {
 
-std::string describeStack(const Function& function, const Kernel& kernel,
-                          const Explanation& explanation, const std::string& where) {
+std::string describeStack(const Function& function, const Kernel& kernel, const Causes& explanation,
+                          const std::string& where) {
   if (explanation.recursive) return format("recursion in {}", where);
   if (kernel.unboundedStack && function.allocatesStack) return format("alloca in {}", where);
   return format("a frame of {} bytes in {}", function.own.stack, where);
 }
 
-std::string describeLargestVariable(const Image& image, const Explanation& explanation) {
+std::string describeLargestVariable(const Image& image, const Causes& explanation) {
   const auto sizeOf = [&](const SharedUse& use) { return image.variables[use.variable].size; };
   const SharedVariable& variable =
       image.variables[std::ranges::max_element(explanation.sharedMap, {}, sizeOf)->variable];
@@ -32,7 +32,7 @@ std::string placeOf(const Image& image, const Kernel& kernel, const Cause& cause
 }
 
 // What a count of registers holds beyond the most that one function names.
-std::string describeRest(const Image& image, const Kernel& kernel, const Explanation& explanation,
+std::string describeRest(const Image& image, const Kernel& kernel, const Causes& explanation,
                          const Cause& cause) {
   const uint64_t total = kernel.usage.*cause.figure->member;
   if (total <= cause.value) return "";
@@ -56,7 +56,7 @@ std::string describeChain(const Image& image, const Chain& chain) {
   return join(names, " > ");
 }
 
-std::string describeCause(const Image& image, const Kernel& kernel, const Explanation& explanation,
+std::string describeCause(const Image& image, const Kernel& kernel, const Causes& explanation,
                           const Cause& cause) {
   const Function& function = image.functions[cause.function];
   const std::string way = wayTo(image, cause);

@@ -9,7 +9,7 @@ namespace fatlink {
 std::string describeChain(const Image& image, const Chain& chain);
 
 // "110 in heavy(int*), through dispatch > reduce > heavy"
-std::string describeCause(const Image& image, const Kernel& kernel, const Explanation& explanation,
+std::string describeCause(const Image& image, const Kernel& kernel, const Causes& explanation,
                           const Cause& cause);
 
 // "registers, shared memory"

@@ -1,5 +1,7 @@
 #include "launcher/link.h"
 
+#include <llvm/ADT/StringRef.h>
+
 #include <cstdio>
 #include <utility>
 
@@ -134,6 +136,9 @@ LinkResult linkWithDeviceCode(const Session& session, const Invocation& call,
   const std::vector<Strings> jobs = jobsIn(answer.output);
   if (answer.status != 0 || jobs.empty())
     throw Refusal(Reason::CompilerRefuses, "{} does not list its jobs", call.compiler);
+  // Such a wrapper, as Kokkos's, runs a GPU compiler, which links the device code itself.
+  if (llvm::StringRef(answer.output).count("\nTarget: ") > 1)
+    throw Refusal(Reason::Wrapper, "{} runs more than one compiler for a link", call.compiler);
   const Strings linkers = standIn->linkersOf(jobs);
   return linkers.empty() ? linkWithHostCompiler(session, call, jobs.back() + objects, scratch)
                          : linkWithGpuCompiler(session, call, linkers, jobs.back() + objects);

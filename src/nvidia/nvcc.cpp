@@ -137,7 +137,19 @@ Pipeline parsePipeline(const std::string& nvcc, const std::string& text, std::st
 Answer askNvcc(Command command) {
   const TempDir temp(/*keep=*/false);
   command.environment.push_back("TMPDIR=" + temp.path());
-  return askDriver(command, kDryRunLine);
+  Answer answer = askDriver(command, kDryRunLine);
+  if (answer.output.find("_stderr\n") == std::string::npos) return answer;
+  // With --threads the steps come in any order. A second answer has them in the usual one, and a
+  // warning of the repeated flag that is not the user's.
+  command.environment.push_back(
+      format("NVCC_APPEND_FLAGS={} -t1", environmentVariable("NVCC_APPEND_FLAGS")));
+  Strings lines = split(answer.output, "\n");
+  std::erase_if(lines, [](const std::string& line) { return line.starts_with(kDryRunLine); });
+  for (const std::string& step :
+       valuesAfter(split(execute(command, Output::Capture).output, "\n"), kDryRunLine))
+    lines.push_back(format("{}{}", kDryRunLine, step));
+  answer.output = join(lines, "\n") + "\n";
+  return answer;
 }
 
 bool nvccHasFlag(const Session& session, std::string_view flag) {

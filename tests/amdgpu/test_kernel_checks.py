@@ -78,6 +78,7 @@ def test_callee_that_defeats_the_minimum_waves_is_named(ws, hipcxx):
     assert_names(said, "run(", "8 waves", "100 vector", "allow 4", "callee(", "large.o", "--lto")
     assert not warnings_of(steps, kernel, steps.compile("small", PLAIN))
     assert not warnings_of(steps, steps.compile("free", KERNEL), large)
+    assert not warnings_of(steps, "-w", kernel, large)
 
 
 @pytest.mark.parametrize("bounds", ["", "__launch_bounds__(512)", "__launch_bounds__(256)"])

@@ -9,6 +9,7 @@ import pytest
 
 from support import toolchain
 from support.tiny_project import CORE, MAIN, TINY, linked_images
+from verify.verifying import script
 
 INCLUDE = f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={toolchain.PREFIX}/lib/cmake/fatlink/launcher.cmake"
 HEAD = "cmake_minimum_required(VERSION 3.21)\n"
@@ -58,8 +59,11 @@ AS_CXX = f"""
 )
 def test_runs_behind_the_project_s_own_ccache(ws, setting):
     toolchain.find_program("ccache", "ccache")
+    farm = script(ws, "farm", f'echo "$@" >>{ws / "used"}; exec "$@"')
+    ws.write("ccache/ccache.conf", f"prefix_command = {farm}\n")
     compiler = f"-DCMAKE_CXX_COMPILER={toolchain.hipcxx()}"
     build(ws, "cmake", AS_CXX.format(setting), compiler, generator="Unix Makefiles")
+    assert "core.cu" in (ws / "used").read_text()
     assert was_linked_by_fatlink(ws)
     assert "core.cu" in (ws / "log").read_text()
     statistics = ws.run("ccache", "--print-stats", env={"CCACHE_DIR": ws / "ccache"}).stdout

@@ -38,10 +38,10 @@ def only_kernel(ws, path):
 
 def test_existing_build(ws):
     output = pages.follow(ws, "existing-build")
-    assert re.findall(r"^fatlink: ([\w ]+):", output, re.M) == [
-        "compiled",
-        "compiled",
-        "linked the device code",
+    assert re.findall(r"^fatlink: ([\w ,]+):", output, re.M) == [
+        "reused",
+        "reused",
+        "linked the device code, reused",
     ]
     assert only_kernel(ws, "examples/launcher/build/drop")["name"] == "drop(float)"
 

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from launcher.launching import CACHED, is_linked
 from support import gpu, inspection, toolchain
 from support.workspace import Workspace
 
@@ -32,8 +33,8 @@ def built(request, tmp_path_factory):
 def test_fatlink_compiles_both_sources_into_one_image(built):
     ws, arch = built
     actions = [line.split(": ")[1] for line in (ws / "log").read_text().splitlines()]
-    assert actions.count("compiled") == 2
-    assert ("linked the device code" in actions) == gpu.is_amd(arch)
+    assert sum(action in CACHED for action in actions) == 2
+    assert any(map(is_linked, actions)) == gpu.is_amd(arch)
     listing = inspection.architectures(ws, "drop")[arch]
     assert [kernel["name"] for kernel in listing["kernels"]] == ["drop(float)"]
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from launcher.launching import CACHED, is_linked, ARCH, GLOBALS, HIP, launch, linked_kernels
+from launcher.launching import ARCH, CACHED, GLOBALS, HIP, is_linked, launch, linked_kernels
 from support import toolchain
 from support.workspace import Workspace
 

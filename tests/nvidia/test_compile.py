@@ -101,6 +101,7 @@ def test_a_kernel_that_loses_speed_as_relocatable_code_is_named(ws):
         assert "ignored setmaxnreg in coll_multiply_f16_kernel" in warning
         assert "serialised wgmma in coll_multiply_f16_kernel" in warning
         assert "--standalone-source" in warning
+    assert "fatlink: warning" not in ws.fatlink(*command, "-w", "-o", "k.o").stderr
 
 
 @pytest.mark.parametrize("flags", [[], ["--lto"]])

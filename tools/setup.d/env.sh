@@ -39,7 +39,7 @@ test_env() {
   set_path FATLINK_TEST_HIPCXX_22 "$toolchain/rocm-22/bin/amdclang++"
   set_path FATLINK_TEST_HIPCXX_23 "$toolchain/rocm-23/bin/amdclang++"
   set_path FATLINK_TEST_HIPCC "$toolchain/hipcc/usr/bin/hipcc"
-  set_path FATLINK_TEST_NVCC_WRAPPER "$toolchain/kokkos/bin/nvcc_wrapper"
+  set_path FATLINK_TEST_NVCC_WRAPPER "$toolchain/kokkos/usr/bin/nvcc_wrapper"
   set_path FATLINK_TEST_PACKAGING "$toolchain/packaging/bin"
   prepend_path PATH "$toolchain/cuda-tools/bin"
   prepend_path PATH "$toolchain/venv/bin"

@@ -42,22 +42,22 @@ debian_mirror() {
   apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Created-By: Packages' | sed -n 1p
 }
 
-# sid_apt deb|deb-src ARG...: runs apt-get on the packages or the sources of Debian's sid suite. apt
-# checks their signatures, in a state of its own, so the system never learns of sid.
-sid_apt() {
+# Downloads packages of Debian's sid suite into the current directory. apt checks their signatures,
+# in a state of its own, so the system never learns of sid.
+download_from_sid() {
   [[ -n $(debian_mirror) ]] || system_apt update
-  local mirror state=$cache/sid-lists-$1
+  local mirror state=$cache/sid-lists
   mirror=$(debian_mirror)
   [[ -n $mirror ]] || die "the apt sources name no Debian mirror; install ROCm and set ROCM_PATH"
   mkdir -p "$state/lists/partial" "$state/none"
-  echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror sid main" \
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror sid main" \
     >"$state/sources.list"
   local apt=(apt-get -qq -o "Dir::Etc::SourceList=$state/sources.list"
     -o "Dir::Etc::SourceParts=$state/none" -o "Dir::State::Lists=$state/lists"
     -o "Dir::Cache=$state" -o Dir::State::status=/dev/null -o Acquire::Languages=none
     -o "APT::Sandbox::User=$(id -un)")
   "${apt[@]}" update --error-on=any
-  "${apt[@]}" "${@:2}"
+  "${apt[@]}" download "$@"
 }
 
 # sid_unpack DIR PACKAGE...: unpacks packages of sid without installing them.
@@ -70,7 +70,7 @@ sid_unpack() {
   done
   if ((${#missing[@]})); then
     mkdir -p "$cache/sid/partial"
-    (cd "$cache/sid/partial" && sid_apt deb download "${missing[@]}" && mv ./*.deb ..)
+    (cd "$cache/sid/partial" && download_from_sid "${missing[@]}" && mv ./*.deb ..)
   fi
   for package; do
     dpkg-deb --extract "$cache/sid/${package}"_*.deb "$dir"

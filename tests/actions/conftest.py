@@ -1,0 +1,1 @@
+from verify.conftest import compiler  # noqa: F401
