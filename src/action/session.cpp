@@ -1,5 +1,7 @@
 #include "action/session.h"
 
+#include "support/argv.h"
+
 namespace fatlink {
 
 std::optional<Refusal> Session::refusal() {
@@ -44,8 +46,12 @@ Result Session::execute(Action action) const {
 
 Result Session::run(const Action& action, const std::function<Result()>& make) const {
   if (std::optional<Result> result = cache->find(action)) {
-    if (verbose)
-      std::fprintf(stderr, "# from the cache: %s\n", spell({action.command.argv}).c_str());
+    if (verbose) {
+      Command brief{action.command.argv};
+      brief.argv.front() = fileName(brief.argv.front());
+      std::fprintf(stderr, "# from the cache: %s\n",
+                   replaceAll(spell(brief), kActionDirectory, "").c_str());
+    }
     return std::move(*result);
   }
   Result result = make ? make() : execute(action);

@@ -84,9 +84,10 @@ void Store::flush() {
   makeDirectories(directory_);
   const FileLock lock(directory_ + "/statistics.lock", FileLock::Optional);
   Counters counters = readCounters(directory_);
-  if (counters.empty()) counts_["bytes"] = evictDownTo(UINT64_MAX);
+  const bool hasGrown = counts_.contains("bytes");
+  if (hasGrown && !counters.contains("bytes")) counts_["bytes"] = evictDownTo(UINT64_MAX);
   for (const auto& [name, amount] : counts_) counters[name] += amount;
-  if (counters["bytes"] > maxBytes())
+  if (hasGrown && counters["bytes"] > maxBytes())
     counters["bytes"] = evictDownTo(maxBytes() - (maxBytes() / 10));
   std::string text;
   for (const auto& [name, amount] : counters) text += format("{} {}\n", name, amount);

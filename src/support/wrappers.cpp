@@ -18,6 +18,7 @@ namespace fatlink {
 namespace {
 
 // A shell sets the four variables that are left out here, and drops any whose name it cannot spell.
+// The loader cuts GLIBC_TUNABLES into its parts where it stands.
 Strings changesBetween(const Strings& before, const Strings& after) {
   Strings changes;
   for (const std::string& entry : after)
@@ -28,7 +29,7 @@ Strings changesBetween(const Strings& before, const Strings& after) {
       changes.push_back(name);
   std::erase_if(changes, [](const std::string& change) {
     const std::string name = change.substr(0, change.find('='));
-    return contains({"_", "SHLVL", "PWD", "OLDPWD"}, name) ||
+    return contains({"_", "SHLVL", "PWD", "OLDPWD", "GLIBC_TUNABLES"}, name) ||
            name.find_first_of(".-%") != std::string::npos;
   });
   std::ranges::sort(changes);

@@ -15,7 +15,7 @@ from amdgpu.oracle.disassembly import function_names
 from amdgpu.random_programs import generator, printer
 from amdgpu.test_random_programs import runner  # noqa: F401
 from support import inspection, toolchain
-from support.store import empty_store
+from support.store import empty_store, statistics
 
 SEEDS = programs.SEEDS if "FATLINK_TEST_PROGRAMS" in os.environ else programs.SEEDS[:8]
 
@@ -151,7 +151,8 @@ def test_relink_generates_only_the_kernels_that_an_edit_reaches(ws, steps):
 
     env = empty_store(ws, steps.hipcxx)
     before, after = relink(3, env), relink(5, env)
-    assert_names(ws.fatlink("cache", env=env).stdout, "reused    2", "compiled  4")
+    counts = statistics(ws, env)
+    assert (counts["kernels reused"], counts["kernels compiled"]) == ("2", "4")
     assert before != after == relink(5, empty_store(ws, steps.hipcxx))
 
 

@@ -82,7 +82,7 @@ def test_edit_generates_only_the_kernels_that_it_changes(ws, hipcxx, debug):
 def test_hundreds_of_tiny_kernels_share_pieces_and_an_edit_still_reaches_few(compiler):
     source = "".join(f"__global__ void k{n}(int* out) {{ *out = {n}; }}\n" for n in range(400))
     compiler.compile(source, "-v")
-    assert 100 < len(re.findall(r"/\d+\.bc\b", compiler.said)) <= 128
+    assert 100 < len(re.findall(r" \d+\.bc\b", compiler.said)) <= 128
     before = compiler.kernels("compiled")
     edited = compiler.compile(source.replace("= 7;", "= 1000;"))
     assert 1 <= compiler.kernels("compiled") - before <= 10
@@ -137,7 +137,7 @@ def test_source_that_changes_between_cut_and_whole_is_not_said_to_have_new_flags
     compiler.compile(SOURCE + '__global__ void odd() { asm volatile(".p2align 4"); }')
     linking.assert_names(compiler.said, "compiling all of it: its code changed")
     compiler.compile(SOURCE.replace("x * 3", "x * 5"))
-    linking.assert_names(compiler.said, "1 of 4 pieces: the cache has no pieces of its last")
+    linking.assert_names(compiler.said, "1 of 4 pieces: the cache has no parts of its last")
 
 
 def test_launcher_is_sent_the_pieces_that_the_store_lacks(ws, compiler):

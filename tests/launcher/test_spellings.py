@@ -31,6 +31,11 @@ def test_every_spelling_of_threads_is_cached(ws):
     ws.fatlink("compile", "--arch=sm_90", "k.cu", "-o", "k.o", env=env)
 
 
+def test_ptx_alone_is_cached(ws):
+    ws.write("k.cu", KERNEL)
+    expect_alike(ws, toolchain.nvcc(), "-gencode=arch=compute_90,code=compute_90", "-c", "k.cu")
+
+
 def test_compiler_named_by_a_relative_path(ws):
     ws.write("k.cu", KERNEL)
     (ws / "cuda").symlink_to(toolchain.cuda_root())

@@ -1,6 +1,10 @@
-// Compiles the compiler's own command. It runs the jobs that clang's driver would run, and leaves
-// what they would leave. But the front ends all start at once, and what follows each goes through
-// the store.
+// Compiles the compiler's own command, and leaves the files that it would leave.
+//
+// A *job* is one of the commands that clang's driver lists. A *half* is a job that runs a front
+// end: one for each architecture, and one for the host. The driver runs its jobs in order, because
+// the host half includes the fat binary. Here the halves all start at once, the host half around a
+// placeholder. Then the jobs are *finished* in the driver's order, which decides the messages, the
+// status and the depfile.
 #include <llvm/Support/FileSystem.h>
 
 #include <algorithm>

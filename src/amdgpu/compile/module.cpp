@@ -144,7 +144,7 @@ class Generator {
   // Only the compiler that has the source can say where an error is.
   Generated wholeAfter(const Outcome& failure) {
     Generated generated = whole();
-    if (generated.status == 0)
+    if (generated.status == 0 && session_.warnsOfCode)
       warn("compiled a module whole, since a piece failed\n  {}",
            failure.output.substr(0, failure.output.find('\n')));
     return generated;

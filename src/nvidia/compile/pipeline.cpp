@@ -44,18 +44,21 @@ Result runPtxas(const Workspace& workspace, const Command& step, llvm::StringRef
   if (workspace.refusal) return runAsItIs(workspace, step);
   Action action = actionOf(workspace, step);
   action.kernels = std::ranges::count(ptx.functions, true, &PtxFunction::isKernel);
+  // For a virtual architecture it only checks the PTX, and -e leaves kernels out.
+  const bool makesAll = contains(step.argv, "-o") && valuesAfter(step.argv, "--entry").empty() &&
+                        !contains(step.argv, "-e");
   for (const llvm::StringRef rest : llvm::drop_begin(llvm::split(text, kFileDirective))) {
     action.cutOff = CutOff::FileTimes;
     action.digest += statusOf(rest.split('"').second.split('"').first.str()) + " ";
     action.command.directory = absolutePath(".");
   }
-  return deliver(workspace, action, workspace.session.run(action, [&] {
+  const auto assemble = [&] {
     Result fresh = workspace.session.execute(action);
-    if (fresh.status == 0 && valuesAfter(step.argv, "--entry").empty() &&
-        !contains(step.argv, "-e"))
+    if (fresh.status == 0 && makesAll)
       expectEveryKernel(ptx, fresh.outputs[outputAfter(action, "-o")]);
     return fresh;
-  }));
+  };
+  return deliver(workspace, action, workspace.session.run(action, assemble));
 }
 
 // Without the numbers that count from the start of the module, and without line information.
@@ -130,8 +133,8 @@ Outcome compileArchitecture(const Workspace& workspace, const Stages& stages, Co
       const Result assembled = runPtxas(workspace, ptxas, text, ptx);
       outcome.append(assembled);
       explainCompile(workspace, cicc, ptxas, text, ptx, ranCicc, !assembled.isReused);
-      if (outcome.status == 0 && id)
-        isRestored &= id->restoreCubin(valuesOf(ptxas.argv, "-o").back());
+      for (const std::string& cubin : valuesOf(ptxas.argv, "-o"))
+        if (outcome.status == 0 && id) isRestored &= id->restoreCubin(cubin);
     }
   }
   if (!id) return outcome;

@@ -134,6 +134,7 @@ class UnitHalf {
   Outcome compileHostHalf() {
     stages_.cicc.at(0).argv.emplace_back(
         nvccHasFlag(session_, "--fdevice-syntax-only") ? "--device-syntax-only" : "-lto");
+    stages_.ptxas.clear();
     stages_.fatbinary.clear();
     writeFile(scratch_.file("unit.fatbin.c"), kNoFatBinary);
     addHostFlags(stages_.host.at(0), {});
@@ -182,7 +183,8 @@ class UnitHalf {
     const std::optional<Refusal> whole = session_.refusalToSplit();
     const bool isWhole = emit == Emit::Object && whole && whole->reason == Reason::OtherLauncher;
     stages_.fatbinary.assign(emit == Emit::Object && !isWhole ? 1 : 0, pack);
-    if (isWhole || emit == Emit::Ir || emit == Emit::Preprocessed) stages_.ptxas.clear();
+    if (isWhole || (emit != Emit::Assembly && (emit != Emit::Object || request_.lto)))
+      stages_.ptxas.clear();
     if (isWhole || emit == Emit::Preprocessed) stages_.cicc.clear();
     if (isWhole) workspace_.refusal = whole;
     if (emit == Emit::Preprocessed) workspace_.refusal.reset();

@@ -1,6 +1,6 @@
 ; OPTIONS: mode=object wrapper-kernels=wrapper_*
 ; A wrapper kernel lends its bounds and is dropped, and the file's LDS may then be defined again.
-; CHECK: @tile = weak addrspace(3)
+; CHECK: \22linkage\22:\22weak\22,\22name\22:\22tile\22
 ; CHECK-NOT: @wrapper_one
 ; CHECK: define {{.*}}@work() [[WORK:#[0-9]+]]
 ; CHECK-NOT: @wrapper_one
