@@ -55,8 +55,13 @@ Result Session::run(const Action& action, const std::function<Result()>& make) c
     return std::move(*result);
   }
   Result result = make ? make() : execute(action);
-  if (result.status == 0 && result.isReused) cache->put(action, result);
-  if (result.status == 0 && !result.isReused) cache->keep(action, result);
+  if (result.status != 0) return result;
+  if (!result.outputs.empty() && std::ranges::all_of(result.outputs, &std::string::empty))
+    throw Refusal(Reason::ToolFailed, "{} wrote nothing", result.tool);
+  if (result.isReused)
+    cache->put(action, result);
+  else
+    cache->keep(action, result);
   return result;
 }
 

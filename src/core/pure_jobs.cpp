@@ -22,7 +22,7 @@ const llvm::StringSet<>& flagsWithValue() {
       "-aux-target-feature -target-abi -mrelocation-model -pic-level -mfloat-abi -mfpmath "
       "-mregparm -mthread-model -meabi -stack-protector -stack-protector-buffer-size "
       "-function-alignment -preferred-function-alignment -ferror-limit -ftemplate-depth "
-      "-ftrapv-handler -dwarf-debug-flags -record-command-line");
+      "-ftrapv-handler -dwarf-debug-flags -record-command-line -source-date-epoch");
   return flags;
 }
 

@@ -6,6 +6,7 @@ import sys
 
 from examples import python_packages
 from support import toolchain
+from support.store import statistics
 
 CHECK = """
 import torch, softsign
@@ -23,5 +24,5 @@ def test_setup_py_compiles_through_the_launcher(ws):
         "FATLINK_CACHE_DIR": ws / "cache",
     }
     ws.run(sys.executable, "setup.py", "build_ext", "--inplace", env=env)
-    assert "kernels compiled  1\n" in ws.fatlink("cache", "--stats", env=env).stdout
+    assert statistics(ws, env)["kernels compiled"] == "1"
     ws.run(sys.executable, "-c", CHECK)

@@ -31,6 +31,12 @@ def test_every_spelling_of_threads_is_cached(ws):
     ws.fatlink("compile", "--arch=sm_90", "k.cu", "-o", "k.o", env=env)
 
 
+def test_date_from_the_environment_is_cached_and_reaches_the_code(ws):
+    ws.write("k.cu", "__device__ char date[] = __DATE__;\n" + KERNEL)
+    for date in (1700000000, 1700086400):
+        expect_alike(ws, *clang().command, "-c", "k.cu", env={"SOURCE_DATE_EPOCH": date})
+
+
 def test_ptx_alone_is_cached(ws):
     ws.write("k.cu", KERNEL)
     expect_alike(ws, toolchain.nvcc(), "-gencode=arch=compute_90,code=compute_90", "-c", "k.cu")

@@ -85,6 +85,10 @@ TEST(Session, ReusesAResultAndKeepsNoFailure) {
   failing.command.argv = {"false"};
   sessionOn(store).run(failing);
   EXPECT_NE(sessionOn(store).run(failing).status, 0);
+
+  Action idle = copying();
+  idle.command.argv = {"true"};
+  EXPECT_THROW(sessionOn(store).run(idle), Refusal);
 }
 
 TEST(Session, RefusesToKeepAnActionThatDoesNotSayWhatItReads) {

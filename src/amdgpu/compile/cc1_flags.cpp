@@ -22,7 +22,7 @@ const std::vector<Rule> kRules = {
     {Cc1Scope::FrontEnd,
      split("-x -D -U -I -F -include -imacros -include-pch -isystem -iquote -idirafter -isysroot "
            "-internal-isystem -internal-externc-isystem -c-isystem -cxx-isystem -resource-dir "
-           "-main-file-name -MQ -mlink-builtin-bitcode -ferror-limit",
+           "-main-file-name -MQ -mlink-builtin-bitcode -ferror-limit -source-date-epoch",
            " "),
      split("-D -U -I -W -module-file-deps -fdebug-compilation-dir= -fcoverage-compilation-dir= "
            "-fdebug-prefix-map= -fmacro-prefix-map= -fcoverage-prefix-map= -fmessage-length= "

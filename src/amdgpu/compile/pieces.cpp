@@ -79,6 +79,8 @@ Outcome generateBatch(const Session& session, const BackEnd& backEnd,
   for (size_t i = 0; i < batch.size(); ++i) {
     Result& result = *batch[i].result = {Outcome(all)};
     if (all.status != 0) continue;
+    if (all.outputs[2 * i].empty())
+      throw Refusal(Reason::ToolFailed, "{} wrote no object", all.tool);
     result = {{0, "", all.tool, all.cpuMicroseconds * (batch[i].instructions + 1) / instructions},
               {all.outputs[2 * i], all.outputs[(2 * i) + 1]}};
     session.cache->keep(backEnd.action(CutOff::PieceIr, batch[i].digest, batch[i].kernels), result);
