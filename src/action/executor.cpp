@@ -61,6 +61,21 @@ class ActionDirectory {
   fs::file_time_type start_ = fs::file_time_type::clock::now();
 };
 
+// A command that takes its directory and its variables along to another machine.
+Strings asArguments(const Command& command) {
+  Strings argv{"env", "-C", command.directory};
+  Strings settings;
+  for (const std::string& variable : command.environment) {
+    if (variable.find('=') == std::string::npos)
+      append(argv, {"-u", variable});
+    else
+      settings.push_back(variable);
+  }
+  // env would take a program whose path has an "=" for one more variable.
+  if (command.argv.front().find('=') != std::string::npos) append(settings, {"nice", "-n0"});
+  return argv + settings + command.argv;
+}
+
 class LocalExecutor : public Executor {
  public:
   explicit LocalExecutor(ExecutorOptions options) : options_(std::move(options)) {}
@@ -77,9 +92,7 @@ class LocalExecutor : public Executor {
     for (const Strings& argv : {action.command.argv, action.then}) {
       if (argv.empty() || result.status != 0) break;
       Command command = directory.commandOf(argv);
-      if (!prefix.empty() && action.isSealed())
-        command.argv = Strings{"env", "-C", std::exchange(command.directory, "")} +
-                       action.command.environment + command.argv;
+      if (!prefix.empty() && action.isSealed()) command = {asArguments(command)};
       command.argv = prefix + command.argv;
       if (options_.verbose) std::fprintf(stderr, "%s\n", spell(command).c_str());
       result.append(fatlink::execute(command, Output::Capture));

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 
+#include "elf/reader.h"
 #include "nvidia/nvcc.h"
 #include "support/argv.h"
 #include "support/error.h"
