@@ -32,8 +32,14 @@ class ActionDirectory {
                     action_.toolPaths.environment + action_.command.environment,
                     action_.command.directory};
     if (!own_) return command;
-    for (std::string& argument : command.argv)
-      argument = replaceAll(argument, kActionDirectory, command.directory.empty() ? "" : root_);
+    for (std::string& argument : command.argv) {
+      const bool isLikeOption = startsWithAny(
+          argument, {format("{}-", kActionDirectory), format("{}@", kActionDirectory)});
+      argument = replaceAll(argument, kActionDirectory,
+                            !command.directory.empty() ? root_
+                            : isLikeOption             ? "./"
+                                                       : "");
+    }
     if (command.directory.empty()) command.directory = own_->path();
     return command;
   }

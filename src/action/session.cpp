@@ -78,7 +78,7 @@ Outcome Session::ask(const Command& probe) const {
   if (const std::optional<Result> answer = cache->peek(action)) return *answer;
   // An interrupted compiler may leave files behind.
   const TempDir temp(/*keep=*/false);
-  const Result answer =
+  Result answer =
       makeExecutor({})->execute({.command = probe, .toolPaths = {{}, {"TMPDIR=" + temp.path()}}});
   if (answer.status == 0) cache->put(action, answer);
   return answer;

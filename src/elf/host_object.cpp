@@ -2,9 +2,6 @@
 
 #include <llvm/BinaryFormat/ELF.h>
 
-#include <algorithm>
-#include <array>
-
 #include "support/archive.h"
 #include "support/files.h"
 

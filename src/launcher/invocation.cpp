@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "support/error.h"
 #include "support/files.h"
-#include "support/response_files.h"
 
 namespace fatlink {
 namespace {

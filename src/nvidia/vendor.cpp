@@ -1,4 +1,3 @@
-#include <llvm/ADT/StringRef.h>
 
 #include <algorithm>
 

@@ -37,6 +37,12 @@ def test_date_from_the_environment_is_cached_and_reaches_the_code(ws):
         expect_alike(ws, *clang().command, "-c", "k.cu", env={"SOURCE_DATE_EPOCH": date})
 
 
+@pytest.mark.parametrize("name", ["-k.cu", "@k.cu"])
+def test_source_whose_name_starts_like_an_option(ws, name):
+    ws.write(name, KERNEL)
+    assert launch(ws, *nvcc().command, "-c", f"./{name}", "-o", "k.o")[1] in CACHED
+
+
 def test_ptx_alone_is_cached(ws):
     ws.write("k.cu", KERNEL)
     expect_alike(ws, toolchain.nvcc(), "-gencode=arch=compute_90,code=compute_90", "-c", "k.cu")

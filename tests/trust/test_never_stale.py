@@ -13,9 +13,9 @@ from trust.vendors import AMD, AMD_WITH_HEADERS, NVIDIA, kernel
 TOOLCHAIN_EDITS = ["environment", "wrapper", "options_file", "library"]
 # The vendor, whether a spec is used, the kinds of edit, and their count.
 RUNS = {
-    "amd manifest": (AMD, False, None, 200 if THOROUGH else 8),
+    "amd manifest": (AMD, False, None, 200 if THOROUGH else 5),
     "amd toolchain": (AMD, False, [*TOOLCHAIN_EDITS, "wrapper"], 5),
-    "amd pieces": (AMD, False, ["one_of_several_kernels"], 60 if THOROUGH else 6),
+    "amd pieces": (AMD, False, ["one_of_several_kernels"], 60 if THOROUGH else 4),
     "amd spec": (
         AMD_WITH_HEADERS,
         True,

@@ -1,7 +1,5 @@
 #include "amdgpu/compile/cc1_flags.h"
 
-#include <algorithm>
-
 namespace fatlink::amdgpu {
 namespace {
 

@@ -15,7 +15,6 @@
 #include "amdgpu/container/containers.h"
 #include "amdgpu/container/registrar.h"
 #include "amdgpu/steps.h"
-#include "amdgpu/toolchain.h"
 #include "elf/host_object.h"
 #include "elf/writer.h"
 #include "support/error.h"

@@ -5,7 +5,6 @@
 #include "nvidia/archs.h"
 #include "nvidia/nvcc.h"
 #include "nvidia/steps.h"
-#include "support/argv.h"
 #include "support/depfile.h"
 #include "support/error.h"
 #include "support/files.h"

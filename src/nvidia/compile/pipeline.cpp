@@ -123,7 +123,7 @@ Outcome compileArchitecture(const Workspace& workspace, const Stages& stages, Co
   if (outcome.status == 0 && path.ends_with(".ptx") && !stopsAtStubs(cicc)) {
     const std::string text = readFile(path);
     const PtxModule ptx = readPtx(text);
-    expectRegisteredKernels(readFile(stubs), ptx);
+    if (!stages.host.empty()) expectRegisteredKernels(readFile(stubs), ptx);
     const bool ranCicc = !outcome.isReused;
     const auto readsPtx = [&](const Command& ptxas) { return contains(ptxas.argv, path); };
     if (std::ranges::none_of(stages.ptxas, readsPtx))
