@@ -8,8 +8,11 @@ from support.cmake import CMakeProject
 from support.code_object import unbundle
 from support.workspace import Workspace
 
+# tests/amdgpu builds all of them with the steps alone.
+CASES = toolchain.CASE_NAMES if toolchain.THOROUGH else ["globals", "shared_memory"]
 
-@pytest.fixture(scope="module", params=toolchain.CASE_NAMES)
+
+@pytest.fixture(scope="module", params=CASES)
 def built(request, tmp_path_factory):
     toolchain.hipcxx()
     ws = Workspace(tmp_path_factory.mktemp(request.param))

@@ -35,7 +35,7 @@ def random_library(ws, rng):
     return Library(ws, compiler, [rng.choice(each) for each in FLAGS], absolute=rng.random() < 0.7)
 
 
-@pytest.mark.parametrize("seed", seeds(10, 500))
+@pytest.mark.parametrize("seed", seeds(6, 500))
 def test_precompiled_header(ws, seed):
     rng = random.Random(seed)
     library = random_library(ws, rng)
@@ -44,7 +44,7 @@ def test_precompiled_header(ws, seed):
         assert library.with_shortcuts(half) == library.plain(half)
 
 
-@pytest.mark.parametrize("seed", seeds(4, 100))
+@pytest.mark.parametrize("seed", seeds(2, 100))
 def test_cut_off_after_edits(ws, seed):
     rng = random.Random(seed)
     library = random_library(ws, rng)

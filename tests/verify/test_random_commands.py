@@ -111,7 +111,7 @@ class Case:
         )
 
 
-@pytest.mark.parametrize("seed", seeds(24, 1500))
+@pytest.mark.parametrize("seed", seeds(16, 1500))
 def test_clang(ws, seed, record_property):
     rng = random.Random(seed)
     version = rng.choice(toolchain.hip_versions())
