@@ -73,12 +73,10 @@ std::string describeStore(const Store& cache) {
 
 std::string jsonOfStore(const Store& cache) {
   Counters counters = cache.statistics();
-  llvm::json::Object all{
-      {"format", 1},
-      {"directory", llvm::json::isUTF8(cache.directory()) ? cache.directory()
-                                                          : llvm::json::fixUTF8(cache.directory())},
-      {"max_bytes", cache.maxBytes()},
-      {"cpu_seconds_saved", counters["cpu_microseconds_saved"] / 1e6}};
+  llvm::json::Object all{{"format", 1},
+                         {"directory", llvm::json::fixUTF8(cache.directory())},
+                         {"max_bytes", cache.maxBytes()},
+                         {"cpu_seconds_saved", counters["cpu_microseconds_saved"] / 1e6}};
   for (const char* name : {"entries", "bytes", "kernels_reused", "kernels_compiled"})
     all[name] = counters[name];
   for (const std::string_view outcome : kOutcomes)

@@ -7,13 +7,16 @@ constexpr size_t kMostLines = 6;
 constexpr size_t kMostNames = 3;
 constexpr size_t kLongestName = 80;
 
+Strings onlyInFirst(const Strings& first, const Strings& second) {
+  Strings found;
+  for (const std::string& flag : first)
+    if (!contains(second, flag) && !contains(found, flag)) found.push_back(flag);
+  return found;
+}
+
 std::string changeOfFlags(const Strings& earlier, const Strings& flags) {
-  Strings added;
-  Strings removed;
-  for (const std::string& flag : flags)
-    if (!contains(earlier, flag) && !contains(added, flag)) added.push_back(flag);
-  for (const std::string& flag : earlier)
-    if (!contains(flags, flag) && !contains(removed, flag)) removed.push_back(flag);
+  const Strings added = onlyInFirst(flags, earlier);
+  const Strings removed = onlyInFirst(earlier, flags);
   Strings changes;
   if (!added.empty()) changes.push_back("now " + fewOf(added));
   if (!removed.empty()) changes.push_back("no longer " + fewOf(removed));
@@ -28,10 +31,7 @@ Explanation::Explanation(const Session& session, std::string subject, const Acti
   const Strings owner{session.toolchain().build, subject_};
   const Strings last =
       isWanted() ? session.cache->hint(Hint::LastCompile, owner).value_or(Strings()) : Strings();
-  Strings flags = action.command.argv + action.then;
-  std::erase_if(flags, [](const std::string& flag) {
-    return flag.find(kActionDirectory) != std::string::npos;
-  });
+  const Strings flags = action.command.argv + action.then;
   session.cache->setHint(Hint::LastCompile, owner, {action.tool, join(flags, "\n"), digest_});
   if (last.size() != 3) {
     commonReason_ = "the cache has no earlier compile of it by this compiler";

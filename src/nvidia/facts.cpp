@@ -94,10 +94,6 @@ size_t dropNumberBefore(std::string& text, size_t at, size_t most) {
   return start;
 }
 
-llvm::StringRef identifierAt(llvm::StringRef text) {
-  return text.take_while([](char c) { return llvm::isAlnum(c) || c == '_'; });
-}
-
 // A module id is _<8 hexadecimal digits>_<length>_<file name>_<a symbol, or hashes>. Returns how
 // long the one at the start of the text is at least, or 0 if there is none.
 size_t leastIdLength(llvm::StringRef text) {
@@ -152,7 +148,7 @@ std::string withoutIds(std::string_view text) {
         return at;
       }
       // In a message the name is demangled.
-      if (least != 0) plain.erase(at + mark.size(), identifierAt(from(at + mark.size())).size());
+      if (least != 0) plain.erase(at + mark.size(), leadingWord(from(at + mark.size())).size());
       return at;
     });
   }
@@ -165,7 +161,7 @@ std::string withoutIds(std::string_view text) {
   });
   for (const std::string_view mark : {"__fatbinwrap", "__cudaRegisterLinkedBinary"})
     each(mark, [&](size_t at) {
-      plain.erase(at + mark.size(), identifierAt(from(at + mark.size())).size());
+      plain.erase(at + mark.size(), leadingWord(from(at + mark.size())).size());
       return at;
     });
   // GCC names a source's static constructor after nvcc's temporary file: tmpxft_PID_0_STEP_.

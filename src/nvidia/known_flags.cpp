@@ -1,8 +1,6 @@
 #include "nvidia/known_flags.h"
 
-#include <llvm/ADT/StringExtras.h>
-
-#include <algorithm>
+#include <llvm/ADT/StringRef.h>
 
 #include "nvidia/flags.h"
 #include "support/error.h"
@@ -39,8 +37,7 @@ constexpr ToolOptions kTools[] = {
 
 // A word without a dash is the value of the option before it.
 bool isKnownOption(const ToolOptions& tool, llvm::StringRef word) {
-  if (!word.starts_with("-"))
-    return std::ranges::all_of(word, [](char c) { return llvm::isAlnum(c) || c == '_'; });
+  if (!word.starts_with("-")) return isWord(word);
   return contains(split(tool.names, " "), word.ltrim('-').split('=').first);
 }
 

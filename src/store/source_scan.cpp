@@ -15,10 +15,6 @@
 namespace fatlink {
 namespace {
 
-llvm::StringRef leadingWord(llvm::StringRef text) {
-  return text.take_while([](char c) { return llvm::isAlnum(c) || c == '_'; });
-}
-
 // "a.h" or <a.h> at the start of the text, without its delimiters.
 llvm::StringRef leadingHeaderName(llvm::StringRef text) {
   if (!text.starts_with("\"") && !text.starts_with("<")) return "";

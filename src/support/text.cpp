@@ -28,6 +28,12 @@ bool startsWithAny(std::string_view text, const Strings& prefixes) {
   return std::ranges::any_of(prefixes, [&](const auto& each) { return text.starts_with(each); });
 }
 
+std::string_view leadingWord(std::string_view text) {
+  return llvm::StringRef(text).take_while([](char c) { return llvm::isAlnum(c) || c == '_'; });
+}
+
+bool isWord(std::string_view text) { return leadingWord(text).size() == text.size(); }
+
 std::string join(const Strings& list, std::string_view separator) {
   return llvm::join(list, separator);
 }

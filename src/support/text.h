@@ -15,6 +15,10 @@ bool contains(const Strings& list, std::string_view item);
 bool startsWithAny(std::string_view text, const Strings& prefixes);
 std::string join(const Strings& list, std::string_view separator);
 
+// The letters, digits and underscores at the start of the text, and whether they are all of it.
+std::string_view leadingWord(std::string_view text);
+bool isWord(std::string_view text);
+
 // The non-empty runs between any of the separator characters.
 Strings split(std::string_view text, std::string_view separators);
 

@@ -124,17 +124,18 @@ class Generator {
 
   Generated whole() {
     if (digest_.empty()) {
-      explanation_.say("all of it", "its assembly includes a file");
-      session_.tally().note(Refusal(Reason::ReadsFiles, "its assembly includes a file"));
+      const Refusal refusal(Reason::ReadsFiles, "its assembly includes a file");
+      explanation_.say("all of it", refusal.what());
+      session_.tally().note(refusal);
       return {end("compile")};
     }
     if (std::optional<Generated> reused = reuse(CutOff::ModuleIr)) return *reused;
     explanation_.sayOfWhole();
     const Outcome outcome = end("compile");
     if (outcome.status != 0) return {outcome};
-    if (repeatable(ownWarnings()))
-      session_.cache->keep(action(CutOff::ModuleIr), {{0, "", "", outcome.cpuMicroseconds},
-                                                      {readFile(output_), ownWarnings()}});
+    if (const std::string warnings = ownWarnings(); repeatable(warnings))
+      session_.cache->keep(action(CutOff::ModuleIr),
+                           {{0, "", "", outcome.cpuMicroseconds}, {readFile(output_), warnings}});
     else
       session_.tally().note(
           Refusal(Reason::BackEndWarning, "only the compiler can repeat one of its warnings"));

@@ -77,8 +77,11 @@ Outcome generateBatch(const Session& session, const BackEnd& backEnd,
   if (!action.then.empty()) append(action.then, files);
   Result all = session.execute(std::move(action));
   for (size_t i = 0; i < batch.size(); ++i) {
-    Result& result = *batch[i].result = {Outcome(all)};
-    if (all.status != 0) continue;
+    Result& result = *batch[i].result;
+    if (all.status != 0) {
+      result = {Outcome(all)};
+      continue;
+    }
     if (all.outputs[2 * i].empty())
       throw Refusal(Reason::ToolFailed, "{} wrote no object", all.tool);
     result = {{0, "", all.tool, all.cpuMicroseconds * (batch[i].instructions + 1) / instructions},

@@ -94,7 +94,8 @@ void BitcodeCompiler::describe(const std::vector<Bitcode*>& modules) {
 }
 
 Object BitcodeCompiler::compileAlone(const Bitcode& module) {
-  const Strings argv = command() + backEnd_.plugin.flagsFor(command());
+  Strings argv = command();
+  append(argv, backEnd_.plugin.flagsFor(argv));
   const std::string output = fileOf(module) + ".o";
   session_.runTool({argv + Strings{"-c", "-x", "ir", fileOf(module), "-o", output}},
                    format("compile the bitcode of {} for {}", module.name, job_.arch));

@@ -51,8 +51,9 @@ bool isPlainForShell(llvm::StringRef line) {
 // The host compiler would name a further file after one of nvcc's temporary ones.
 void expectKnownFlags(const Toolchain& toolchain, const Flags& flags) {
   expectPlainCompile(flags);
-  expectPlainCompile(hostFlagsIn(flags));
-  for (const Flag& flag : hostFlagsIn(flags).only({Role::Depfile}))
+  const Flags host = hostFlagsIn(flags);
+  expectPlainCompile(host);
+  for (const Flag& flag : host.only({Role::Depfile}))
     throw Refusal(Reason::SideFile, "{} is for the compiler alone", flag.argv.front());
   if (const std::optional<Refusal> refusal = refusalOfFlags(toolchain, flags))
     throw Refusal(*refusal);

@@ -125,8 +125,12 @@ Result optimiseUnlessKnown(const Session& session, const Action& cicc) {
     ir = runToIr(session, cicc);
   if (ir) {
     const Action optimiser = optimiserOf(cicc, *ir);
-    if (!session.cache->peek(optimiser)) storeFirstRunUnderIrDigest(session, cicc, subject);
-    if (std::optional<Result> known = session.cache->find(optimiser)) {
+    std::optional<Result> known = session.cache->find(optimiser);
+    if (!known) {
+      storeFirstRunUnderIrDigest(session, cicc, subject);
+      known = session.cache->find(optimiser);
+    }
+    if (known) {
       ir->append(*known);
       ir->outputs[ptx] = std::move(known->outputs.front());
       ir->isReused = true;

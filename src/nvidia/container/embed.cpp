@@ -5,7 +5,7 @@
 // half has called, it registers the fat binary and runs the callbacks. The definitions are weak, so
 // that two libraries can use one third-party archive: each waits only for the halves whose
 // definition it won.
-#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringRef.h>
 #include <llvm/Support/xxhash.h>
 
 #include <algorithm>
@@ -95,8 +95,7 @@ void addHalves(HostHalves& halves, const std::string& name, const Bytes& bytes, 
   const HostObject elf = readElf(name, bytes);
   const Strings symbols = symbolsLike(elf.undefined(), kRegisterFunction);
   for (const std::string& id : valuesAfter(symbols, kRegisterFunction)) {
-    if (!std::ranges::all_of(id, [](char c) { return llvm::isAlnum(c) || c == '_'; }))
-      fail("{}: damaged: '{}' is no module id", name, id);
+    if (!isWord(id)) fail("{}: damaged: '{}' is no module id", name, id);
     if (contains(halves.awaited, id) || contains(halves.ignored, id)) continue;
     const bool awaited = !member || registersSomething(elf);
     (awaited ? halves.awaited : halves.ignored).push_back(id);

@@ -5,7 +5,6 @@
 #include <fnmatch.h>
 #include <llvm/ADT/StringExtras.h>
 
-#include <algorithm>
 #include <map>
 
 #include "nvidia/container/unpack.h"
@@ -33,13 +32,12 @@ void dropKernelsOf(const Entry& entry, const std::string& fatBinary, KernelOwner
 
 void HostKernels::add(const HostObject& half) {
   constexpr std::string_view kTerminator("\0", 1);
-  const auto isSymbolCharacter = [](char c) { return llvm::isAlnum(c) || c == '_'; };
   for (const Section& section : half.sections) {
     if (section.name == ".nvHRKE" || section.name == ".nvHRKI")
       append(launched, split(section.bytes, kTerminator));
     if (section.name.starts_with(".rodata"))
       for (const std::string& text : split(section.bytes, kTerminator))
-        if (std::ranges::all_of(text, isSymbolCharacter)) names.emplace_back(text, half.name);
+        if (isWord(text)) names.emplace_back(text, half.name);
   }
 }
 
