@@ -1,8 +1,5 @@
-#include <llvm/ADT/StringRef.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>
-
-#include <cmath>
 
 #include "action/tally.h"
 #include "commands.h"
@@ -10,33 +7,10 @@
 #include "store/store.h"
 #include "support/argv.h"
 #include "support/error.h"
+#include "support/sizes.h"
 
 namespace fatlink {
 namespace {
-
-constexpr std::string_view kSizeUnits = "kmgt";
-
-// 10G, 10GB and 10 GiB are all 10 GiB.
-uint64_t parseSize(const std::string& typed) {
-  const std::string lowercase = llvm::StringRef(typed).trim().lower();
-  const llvm::StringRef number =
-      llvm::StringRef(lowercase).take_front(lowercase.find_first_not_of("0123456789."));
-  llvm::StringRef unit = llvm::StringRef(lowercase).drop_front(number.size()).ltrim();
-  const size_t power = unit.empty() ? 0 : kSizeUnits.find(unit.front()) + 1;
-  if (power != 0) unit = unit.drop_front().ltrim('i');
-  double size = 0;
-  const bool isMalformed = number.getAsDouble(size) || (!unit.empty() && unit != "b");
-  size *= std::pow(1024.0, power);
-  if (isMalformed || size < 1 || size >= 0x1p63)
-    fail("--max-size takes a size above 0, such as 500M or 10G, not '{}'", typed);
-  return static_cast<uint64_t>(size);
-}
-
-std::string spellSize(uint64_t bytes) {
-  if (bytes < 1024) return format("{} bytes", bytes);
-  const size_t power = std::min<size_t>(std::log2(bytes) / 10, kSizeUnits.size());
-  return format("{:.1f} {}iB", bytes / std::pow(1024.0, power), "KMGT"[power - 1]);
-}
 
 // From each reason to its count.
 Counters withPrefix(const Counters& counters, std::string_view prefix) {
@@ -68,6 +42,11 @@ std::string describeStore(const Store& cache) {
   add("kernels reused", counters["kernels_reused"]);
   add("kernels compiled", counters["kernels_compiled"]);
   add("CPU time saved", format("{:.1f} s", counters["cpu_microseconds_saved"] / 1e6));
+  add("time spent waiting", format("{:.1f} s", counters["microseconds_waited"] / 1e6));
+  add("steps repeated", counters["steps_repeated"]);
+  const Peaks peaks = cache.largestPeaks();
+  if (!peaks.empty()) add("largest peaks", peaks.size());
+  for (const auto& [bytes, title] : peaks) add("  " + spellSize(bytes), title);
   return text;
 }
 
@@ -76,8 +55,14 @@ std::string jsonOfStore(const Store& cache) {
   llvm::json::Object all{{"format", 1},
                          {"directory", llvm::json::fixUTF8(cache.directory())},
                          {"max_bytes", cache.maxBytes()},
-                         {"cpu_seconds_saved", counters["cpu_microseconds_saved"] / 1e6}};
-  for (const char* name : {"entries", "bytes", "kernels_reused", "kernels_compiled"})
+                         {"cpu_seconds_saved", counters["cpu_microseconds_saved"] / 1e6},
+                         {"seconds_waited", counters["microseconds_waited"] / 1e6}};
+  llvm::json::Array peaks;
+  for (const auto& [bytes, title] : cache.largestPeaks())
+    peaks.push_back(llvm::json::Object{{"bytes", bytes}, {"step", llvm::json::fixUTF8(title)}});
+  all["largest_peaks"] = std::move(peaks);
+  for (const char* name :
+       {"entries", "bytes", "kernels_reused", "kernels_compiled", "steps_repeated"})
     all[name] = counters[name];
   for (const std::string_view outcome : kOutcomes)
     all[std::string(outcome)] = counters[std::string(outcome)];
@@ -95,7 +80,13 @@ int runCache(const Arguments& arguments) {
   const bool changes =
       arguments.has("--clear") || arguments.has("--max-size") || arguments.has("--zero-stats");
   const Store cache(storeDirectory());
-  if (arguments.has("--max-size")) cache.setMaxBytes(parseSize(arguments.value("--max-size")));
+  if (arguments.has("--max-size")) {
+    const std::optional<uint64_t> bytes = parseSize(arguments.value("--max-size"));
+    if (!bytes)
+      fail("--max-size takes a size above 0, such as 500M or 10G, not '{}'",
+           arguments.value("--max-size"));
+    cache.setMaxBytes(*bytes);
+  }
   if (arguments.has("--clear")) cache.clear();
   if (arguments.has("--stats") || arguments.has("--json") || !changes)
     printResult(arguments.has("--json") ? jsonOfStore(cache) : describeStore(cache));

@@ -2,6 +2,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "admission/limits.h"
+#include "admission/trace.h"
 #include "cmake_commands.h"
 #include "commands.h"
 #include "launcher/launcher.h"
@@ -88,8 +90,16 @@ bool namesCompiler(const std::string& argument) {
          std::ranges::count(commands, argument, &DriverCommand::name) == 0 && findProgram(argument);
 }
 
+// Before any work, since the launcher would later take an error for a reason to run the compiler.
+void checkVariables() {
+  userLimits();
+  checkTraceFile();
+}
+
 int run(const Strings& argv) {
-  if (!argv.empty() && namesCompiler(argv.front())) return launch(argv);
+  const bool launches = !argv.empty() && namesCompiler(argv.front());
+  if (!launches || !isSwitchedOn(kDisable)) checkVariables();
+  if (launches) return launch(argv);
   setenv(kInsideFatlink, "1", /*replace=*/1);
   // What follows the compiler's name is the compiler's, response files too.
   if (argv.size() > 1 && argv[0] == "verify" && !argv[1].starts_with('-'))

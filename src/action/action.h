@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "action/cut_offs.h"
+#include "admission/step.h"
 #include "support/bytes.h"
 #include "support/process.h"
 
@@ -38,6 +39,10 @@ struct Action {
   bool isHeavy = false;  // It is worth handing to a launcher or to another machine.
   bool hidesFullDisk = false;  // The tool exits with 0 although it has lost what it wrote.
   uint64_t kernels = 0;        // How many it generates, for the statistics.
+  StepLabel label;  // What is left empty comes from the program's name, and from the session.
+  // A flag that gives the tool several threads, with their number still to follow. It is added only
+  // where processors are idle.
+  std::string threadsFlag;
 
   bool isSealed() const { return !inputs.empty(); }
   // The same action, with a cut-off in the place of its inputs.
@@ -50,6 +55,7 @@ std::string keyOf(const Action& action);
 struct Result : Outcome {
   Strings outputs;  // The bytes of each, which are none if the tool has not written it.
   bool isReused = false;
+  unsigned threads = 1;
   std::vector<double> writtenAt;  // For each output of a fresh run: how far into it, from 0 to 1.
 };
 

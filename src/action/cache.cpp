@@ -4,6 +4,8 @@
 #include <llvm/ADT/StringExtras.h>
 #include <zstd.h>
 
+#include "support/sizes.h"
+
 namespace fatlink {
 namespace {
 
@@ -111,6 +113,32 @@ void ActionCache::setHint(Hint kind, const Strings& subject, const Strings& valu
   Strings frames;
   std::ranges::transform(value, std::back_inserter(frames), packed);
   store_->put(Shelf::Hints, keyOfHint(kind, subject), frames);
+}
+
+// The source counts by the end of its path, since pip builds in a new directory each time. Steps
+// that are small and quick get no hint of their own, unless they once were not.
+Step ActionCache::step(const StepLabel& label) {
+  constexpr uint64_t kLargeStep = 256 * kMiB;
+  constexpr uint64_t kLongStep = 1'000'000;
+  const Strings subject{fileName(directoryOf(absolutePath(label.subject))), fileName(label.subject),
+                        label.step()};
+  std::optional<Profile> last;
+  if (const std::optional<Strings> parts =
+          label.subject.empty() ? std::nullopt : hint(Hint::Memory, subject);
+      parts && parts->size() == 4)
+    last = {std::stoull((*parts)[0]), std::stoull((*parts)[1]), std::stoull((*parts)[2]),
+            std::stoull((*parts)[3])};
+  return Step(label, last, [=, this](const StepReport& report) {
+    tally_.note({report.waitedMicroseconds, report.repeats, report.peakBytes, label.step()});
+    store_->count("microseconds_waited", report.waitedMicroseconds);
+    store_->count("steps_repeated", report.repeats);
+    store_->notePeak({report.peakBytes, label.title()});
+    if (!report.profile || label.subject.empty()) return;
+    const auto [peak, rise, hold, afterwards] = *report.profile;
+    if (last || peak >= kLargeStep || rise + hold >= kLongStep)
+      setHint(Hint::Memory, subject,
+              split(format("{} {} {} {}", peak, rise, hold, afterwards), " "));
+  });
 }
 
 }  // namespace fatlink

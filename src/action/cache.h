@@ -18,6 +18,7 @@ enum class Hint : uint8_t {
   SourcePrints,     // A source had messages last time.
   FrontEndIsQuick,  // A look at its IR is worth a second run.
   FirstInput,       // What the front end read in a source's first compile.
+  Memory,           // The profile of a step.
 };
 
 // One for each command. All of it may be called from several threads.
@@ -41,6 +42,9 @@ class ActionCache {
 
   std::optional<Strings> hint(Hint kind, const Strings& subject);
   void setHint(Hint kind, const Strings& subject, const Strings& value);
+
+  // A step that knows how it went last time, and that ends up in the tally and the statistics.
+  Step step(const StepLabel& label);
 
   Tally& tally() { return tally_; }
   void finish(const Strings& argv) { tally_.finish(argv, *store_); }

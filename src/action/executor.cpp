@@ -19,12 +19,17 @@ class ActionDirectory {
  public:
   // A tool that hides a full disk may leave a file with a hole and a sound end, which no check of
   // its form need notice. With `guardsOutputs` it writes to memory instead, through links.
+  // Its inputs are then there too, since they are copies and would double the temporary space.
   ActionDirectory(const Action& action, bool keep, bool guardsOutputs) : action_(action) {
     if (!action.isSealed()) return;
     root_ = own_.emplace(keep).file("");
-    for (const Input& input : action.inputs) writeFile(root_ + input.name, input.contents);
-    for (const std::string& name : guardsOutputs ? action.outputs : Strings())
-      makeSymlink(memory_[name].path(), root_ + name);
+    if (guardsOutputs)
+      for (const std::string& name : action.outputs)
+        makeSymlink(memory_[name].path(), root_ + name);
+    for (const Input& input : action.inputs) {
+      if (guardsOutputs && !keep) makeSymlink(memory_[input.name].path(), root_ + input.name);
+      writeFile(root_ + input.name, input.contents);
+    }
   }
 
   Command commandOf(const Strings& argv) const {
@@ -41,6 +46,8 @@ class ActionDirectory {
                                                        : "");
     }
     if (command.directory.empty()) command.directory = own_->path();
+    // A tool that is ended leaves its temporary files.
+    command.environment.insert(command.environment.begin(), "TMPDIR=" + own_->path());
     return command;
   }
 
@@ -82,26 +89,41 @@ Strings asArguments(const Command& command) {
   return argv + settings + command.argv;
 }
 
+bool namesOneOf(const Strings& prefix, const Strings& programs) {
+  return std::ranges::any_of(
+      prefix, [&](const std::string& word) { return contains(programs, fileName(word)); });
+}
+
 class LocalExecutor : public Executor {
  public:
   explicit LocalExecutor(ExecutorOptions options) : options_(std::move(options)) {}
 
   Sends sends() const override { return Sends::Nothing; }
-  Result execute(const Action& action) const override { return runBehind({}, action); }
+  Result execute(const Action& action, Step& step) const override {
+    return runBehind({}, action, step);
+  }
 
  protected:
   // The prefix starts in the user's directory, where its own relative paths are right.
-  Result runBehind(const Strings& prefix, const Action& action) const {
+  Result runBehind(const Strings& prefix, const Action& action, Step& step) const {
+    constexpr uint64_t kMostThreads = 8;  // The largest kernel soon decides the time.
+    const bool takesThreads = !action.threadsFlag.empty() && prefix.empty();
+    // Of all launchers, only these are known to run the tool here, and as a child.
+    const bool isElsewhere = !prefix.empty() && !namesOneOf(prefix, {"ccache", "buildcache"});
+    Result result;
+    result.threads =
+        step.awaitTurn(takesThreads ? std::min(action.kernels, kMostThreads) : 1, isElsewhere);
     const ActionDirectory directory(action, options_.keepTemps,
                                     action.hidesFullDisk && prefix.empty());
-    Result result;
     for (const Strings& argv : {action.command.argv, action.then}) {
       if (argv.empty() || result.status != 0) break;
       Command command = directory.commandOf(argv);
+      if (result.threads > 1)
+        command.argv.push_back(action.threadsFlag + std::to_string(result.threads));
       if (!prefix.empty() && action.isSealed()) command = {asArguments(command)};
       command.argv = prefix + command.argv;
       if (options_.verbose) std::fprintf(stderr, "%s\n", spell(command).c_str());
-      result.append(fatlink::execute(command, Output::Capture));
+      result.append(step.run(command));
     }
     directory.collect(result);
     return result;
@@ -119,15 +141,14 @@ class PrefixExecutor : public LocalExecutor {
   using LocalExecutor::LocalExecutor;
 
   Sends sends() const override {
-    for (const std::string& word : options().prefix)
-      if (contains({"ccache", "sccache", "buildcache", "distcc", "icecc"}, fileName(word)))
-        return Sends::WholeCompiles;
-    return Sends::Anything;
+    return namesOneOf(options().prefix, {"ccache", "sccache", "buildcache", "distcc", "icecc"})
+               ? Sends::WholeCompiles
+               : Sends::Anything;
   }
 
-  Result execute(const Action& action) const override {
+  Result execute(const Action& action, Step& step) const override {
     const bool isSent = action.isHeavy && (!action.isSealed() || sends() == Sends::Anything);
-    return runBehind(isSent ? options().prefix : Strings(), action);
+    return runBehind(isSent ? options().prefix : Strings(), action, step);
   }
 };
 

@@ -15,8 +15,9 @@ class Executor {
 
   virtual ~Executor() = default;
   virtual Sends sends() const = 0;
-  // Captures the messages. Throws if the tool cannot be started. Any thread may call it.
-  virtual Result execute(const Action& action) const = 0;
+  // One attempt of the step. It captures the messages, and throws if the tool cannot be started.
+  // Any thread may call it.
+  virtual Result execute(const Action& action, Step& step) const = 0;
 };
 
 struct ExecutorOptions {

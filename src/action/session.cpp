@@ -1,8 +1,16 @@
 #include "action/session.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include "support/argv.h"
 
 namespace fatlink {
+
+Session Session::about(std::string subject) const {
+  Session copy = *this;
+  copy.label.subject = std::move(subject);
+  return copy;
+}
 
 std::optional<Refusal> Session::refusal() {
   if (!isSwitchedOn(kDisable)) return std::nullopt;
@@ -27,7 +35,20 @@ std::optional<Toolchain> Session::loadToolchain(ActionCache& cache, const std::s
                                          : std::nullopt;
 }
 
-Result Session::execute(Action action) const {
+Step Session::stepFor(const Action& action) const {
+  StepLabel own = action.label;
+  if (own.name.empty()) own.name = fileName(action.command.argv.front());
+  if (own.target.empty()) own.target = label.target;
+  own.subject = label.subject;
+  return dryRun ? Step(own) : cache->step(own);
+}
+
+Result Session::execute(const Action& action) const {
+  Step step = stepFor(action);
+  return step.complete([&] { return attempt(action, step); });
+}
+
+Result Session::attempt(Action action, Step& step) const {
   if (dryRun) {
     std::puts(spell(action.command).c_str());
     return {};
@@ -36,12 +57,12 @@ Result Session::execute(Action action) const {
       toolchain().asTool({action.command.argv, action.toolPaths.environment}).environment;
   // The cache may be deleted at any moment, and fatlink's plugin with it.
   action = cache->withDeletedToolsReachable(std::move(action));
-  Result result = executor->execute(action);
+  Result result = executor->execute(action, step);
   if (result.status == 0) return result;
   const Action again = cache->withDeletedToolsReachable(action);
   const bool isSame =
       again.command.argv == action.command.argv && again.toolPaths.argv == action.toolPaths.argv;
-  return isSame ? result : executor->execute(again);
+  return isSame ? result : executor->execute(again, step);
 }
 
 Result Session::run(const Action& action, const std::function<Result()>& make) const {
@@ -78,10 +99,18 @@ Outcome Session::ask(const Command& probe) const {
   if (const std::optional<Result> answer = cache->peek(action)) return *answer;
   // An interrupted compiler may leave files behind.
   const TempDir temp(/*keep=*/false);
-  Result answer =
-      makeExecutor({})->execute({.command = probe, .toolPaths = {{}, {"TMPDIR=" + temp.path()}}});
-  if (answer.status == 0) cache->put(action, answer);
+  Outcome answer = fatlink::execute(
+      {probe.argv, Strings{"TMPDIR=" + temp.path()} + probe.environment, probe.directory},
+      Output::Capture);
+  if (answer.status == 0) cache->put(action, {answer});
   return answer;
+}
+
+// clang also takes the word "jobserver", which is what fatlink follows anyway.
+void obeyJobsFlag(const Flags& flags) {
+  unsigned most = 0;
+  llvm::to_integer(flags.value(Role::Jobs), most, 10);
+  if (flags.has(Role::Jobs)) limitSlotsOfCommand(most);
 }
 
 void expectPlainWrapper(const Toolchain& toolchain, const Answer& answer) {

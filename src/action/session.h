@@ -16,6 +16,7 @@ struct Session {
   std::shared_ptr<ActionCache> cache;
   std::shared_ptr<const Executor> executor = makeExecutor({});
   std::string workDir;  // For what compiles of one library share. Empty if there is none.
+  StepLabel label;      // The subject and the target of steps that name none.
   bool dryRun = false;
   bool verbose = false;
   bool keepTemps = false;
@@ -23,6 +24,7 @@ struct Session {
   bool warnsOfCode = true;  // False with -w.
 
   const Toolchain& toolchain() const { return resolution.get(); }
+  Session about(std::string subject) const;
   Tally& tally() const { return cache->tally(); }
 
   // Why no step of this command may use the cache, if there is a reason.
@@ -36,7 +38,10 @@ struct Session {
   static std::optional<Toolchain> loadToolchain(ActionCache& cache, const std::string& id);
 
   // Has the executor run it, with no look at the cache. A dry run only prints it.
-  Result execute(Action action) const;
+  Result execute(const Action& action) const;
+  // The same in two parts, for a caller that has more to repeat than the tool.
+  Step stepFor(const Action& action) const;
+  Result attempt(Action action, Step& step) const;
 
   // The cache's result, or else a new one, which is kept if it succeeds. `make` takes the place of
   // execute(), to check what the tool wrote or to find a shorter way.
@@ -49,6 +54,9 @@ struct Session {
   // Asks the toolchain a question, even in a dry run. The answer of one that succeeds is kept.
   Outcome ask(const Command& probe) const;
 };
+
+// Obeys the last flag among these that limits the compiler's parallel work.
+void obeyJobsFlag(const Flags& flags);
 
 // Throws a refusal unless running the jobs of this answer with the toolchain's environment does all
 // that the compiler's own command would.

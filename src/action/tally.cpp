@@ -4,13 +4,36 @@
 
 #include <fstream>
 
+#include "admission/ledger.h"
+#include "admission/trace.h"
 #include "support/argv.h"
+#include "support/sizes.h"
 
 namespace fatlink {
+namespace {
+
+// It is a comment to a shell, so the command before it can still be pasted.
+std::string remarkOn(const Tally::Usage& usage) {
+  if (usage.largestStep.empty()) return "";
+  return format("  # waited {:.1f} s, peak {} in {}{}", usage.waitedMicroseconds / 1e6,
+                spellSize(usage.peakBytes), usage.largestStep,
+                usage.repeats == 0 ? "" : format(", {} repeated for memory", usage.repeats));
+}
+
+}  // namespace
 
 void Tally::note(Event event) {
   const std::scoped_lock lock(mutex_);
   events_ |= event;
+}
+
+void Tally::note(const Usage& step) {
+  const std::scoped_lock lock(mutex_);
+  usage_.waitedMicroseconds += step.waitedMicroseconds;
+  usage_.repeats += step.repeats;
+  if (step.peakBytes <= usage_.peakBytes) return;
+  usage_.peakBytes = step.peakBytes;
+  usage_.largestStep = step.largestStep;
 }
 
 void Tally::note(const Refusal& refusal) {
@@ -31,14 +54,17 @@ std::optional<Refusal> Tally::refusal() const {
 
 Strings Tally::fields() const {
   const std::scoped_lock lock(mutex_);
-  if (!refusal_) return {std::to_string(events_)};
-  return {std::to_string(events_), std::to_string(static_cast<int>(refusal_->reason)),
-          refusal_->what()};
+  Strings all{std::to_string(events_), std::to_string(usage_.waitedMicroseconds),
+              std::to_string(usage_.repeats), std::to_string(usage_.peakBytes), usage_.largestStep};
+  if (refusal_) append(all, {std::to_string(static_cast<int>(refusal_->reason)), refusal_->what()});
+  return all;
 }
 
 void Tally::addFields(const Strings& fields) {
-  if (!fields.empty()) note(static_cast<Event>(std::stoi(fields[0])));
-  if (fields.size() == 3) note(Refusal(static_cast<Reason>(std::stoi(fields[1])), "{}", fields[2]));
+  if (fields.size() < 5) return;
+  note(static_cast<Event>(std::stoi(fields[0])));
+  note({std::stoull(fields[1]), std::stoull(fields[2]), std::stoull(fields[3]), fields[4]});
+  if (fields.size() == 7) note(Refusal(static_cast<Reason>(std::stoi(fields[5])), "{}", fields[6]));
 }
 
 void Tally::finish(const Strings& argv, Store& store) const {
@@ -59,10 +85,17 @@ void Tally::finish(const Strings& argv, Store& store) const {
                refusal_->name(), join(split(refusal_->what(), "\n"), ";"));
   }
 
+  if (!isSwitchedOn(kDisable))
+    traceCommand({"command",
+                  "command",
+                  processStarted(),
+                  monotonicMicroseconds(),
+                  {{"command", spell({argv})}, {"outcome", what}}});
+
   // One write for each line keeps parallel commands apart.
   const std::string log = environmentVariable("FATLINK_LOG");
   if (log.empty()) return;
-  const std::string line = format("fatlink: {}: {}\n", what, spell({argv}));
+  const std::string line = format("fatlink: {}: {}{}\n", what, spell({argv}), remarkOn(usage_));
   if (log == "1")
     std::fputs(line.c_str(), stderr);
   else

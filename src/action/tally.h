@@ -1,4 +1,4 @@
-// What became of one command, for FATLINK_LOG and for the statistics.
+// What became of one command, for FATLINK_LOG, FATLINK_TRACE and the statistics.
 #pragma once
 
 #include <mutex>
@@ -20,7 +20,15 @@ class Tally {
  public:
   enum Event : uint8_t { Reused = 1, Compiled = 2, Linked = 4, Failed = 8 };
 
+  struct Usage {
+    uint64_t waitedMicroseconds = 0;
+    uint64_t repeats = 0;
+    uint64_t peakBytes = 0;
+    std::string largestStep;
+  };
+
   void note(Event event);
+  void note(const Usage& step);
   // A step has gone without the cache. The first such reason is the one that is told.
   void note(const Refusal& refusal);
   // The compiler gets the whole command, so nothing before this counts.
@@ -37,6 +45,7 @@ class Tally {
  private:
   mutable std::mutex mutex_;
   unsigned events_ = 0;
+  Usage usage_;
   std::optional<Refusal> refusal_;
 };
 

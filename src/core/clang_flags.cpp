@@ -81,6 +81,7 @@ constexpr FlagRule kClangFlags[] = {
     {"-fno-gpu-rdc -fno-cuda-rdc", Arity::None, Role::NotRelocatable, Handling::Ignored,
      kUseStandalone},
     {"--offload-new-driver --no-offload-new-driver", Arity::None, Role::Other, Handling::Implied},
+    {"--offload-jobs= -offload-jobs= -parallel-jobs= --parallel-jobs=", Arity::Prefix, Role::Jobs},
     {"--lto -foffload-lto", Arity::Prefix, Role::DeviceLto},
     {"-flto -ffat-lto-objects", Arity::Prefix, Role::HostLto, Handling::Ignored, kHostLtoIsIgnored},
     {"--compress --offload-compress", Arity::None, Role::Compress, Handling::Ignored, kUseCompress},

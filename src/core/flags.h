@@ -45,6 +45,7 @@ enum class Role : uint8_t {
   ArchitectureList,  // The value of __CUDA_ARCH_LIST__.
   Relocatable,
   NotRelocatable,
+  Jobs,  // The most that one command may run at once.
   Optimisation,
   Device,  // As Other, but it means something only to device code.
   DeviceLto,

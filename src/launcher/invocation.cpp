@@ -82,6 +82,7 @@ Invocation readInvocation(const Strings& argv) {
 Session launcherSession(const Vendor& vendor, const std::string& compiler, const Flags& flags,
                         std::shared_ptr<ActionCache> cache) {
   Session session = sessionFor(vendor, compiler, flags, std::move(cache));
+  session.label.subject = flags.value(Role::Output);
   session.verbose = isSwitchedOn("FATLINK_VERBOSE");
   session.executor = makeExecutor({.verbose = session.verbose});
   return session;

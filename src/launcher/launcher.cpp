@@ -4,6 +4,8 @@
 // the diagnostics are never worse than without fatlink.
 #include "launcher/launcher.h"
 
+#include <llvm/ADT/ScopeExit.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <variant>
@@ -11,6 +13,7 @@
 #include "launcher/ccache.h"
 #include "launcher/invocation.h"
 #include "launcher/link.h"
+#include "launcher/pass_through.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/interrupt.h"
@@ -33,7 +36,7 @@ int compileSources(const Session& session, const Invocation& call) {
       throw Refusal(Reason::UnusualCommand, "it writes to standard output");
     request.arguments = several ? request.flags.argv() : call.arguments;
     request.identity = check.empty() ? request.arguments : readArgumentList(check + "/arguments");
-    all.append(call.vendor->compiler.split(session, request));
+    all.append(call.vendor->compiler.split(session.about(request.source), request));
     if (all.status != 0 && several)
       throw Refusal(Reason::ToolFailed, "one of its sources has an error");
   }
@@ -57,11 +60,12 @@ void compileForLink(const Session& session, Invocation& call, const TempDir& tem
     const std::string object = temp.file(format("source{}.o", index));
     Flags flags = flagsToCompile(call, index);
     flags.add(table.parse(more.compileFlags + Strings{"-c", "-o", object}));
-    all.append(call.vendor->compiler.split(session, {.source = call.flags[index].value,
-                                                     .flags = flags,
-                                                     .output = object,
-                                                     .arguments = flags.argv(),
-                                                     .identity = flags.argv()}));
+    all.append(call.vendor->compiler.split(session.about(call.flags[index].value),
+                                           {.source = call.flags[index].value,
+                                            .flags = flags,
+                                            .output = object,
+                                            .arguments = flags.argv(),
+                                            .identity = flags.argv()}));
     if (all.status != 0) throw Refusal(Reason::ToolFailed, "one of its sources has an error");
     linkFlags[index].value = linkFlags[index].argv.front() = object;
   }
@@ -91,9 +95,8 @@ int linkProgram(const Session& session, Invocation call) {
 }
 
 // Returns the status, or else the command that is to take this process's place.
-std::variant<int, Strings> tryToLaunch(const Strings& argv) {
-  const std::shared_ptr<ActionCache> cache = openCache();
-  std::variant<int, Strings> result = argv;
+std::variant<int, Strings> tryToLaunch(const std::shared_ptr<ActionCache>& cache,
+                                       const Strings& argv) {
   try {
     if (const std::optional<Refusal> refusal = Session::refusal()) throw Refusal(*refusal);
     if (!environmentVariable(kInsideFatlink).empty())
@@ -104,19 +107,30 @@ std::variant<int, Strings> tryToLaunch(const Strings& argv) {
     const Session session = launcherSession(*call.vendor, call.compiler, call.flags, cache);
     const int status = call.links() ? linkProgram(session, call) : compileSources(session, call);
     if (status != 0) cache->tally().note(Tally::Failed);
-    result = status < 0 ? 1 : status;  // A compiler that a signal ended has no status of its own.
-  } catch (const Error& reason) {
+    return status < 0 ? 1 : status;  // A compiler that a signal ended has no status of its own.
+  } catch (const Error& error) {
     stopIfInterrupted();
-    cache->tally().passThrough(Refusal::of(reason));
+    const Refusal refusal = Refusal::of(error);
+    cache->tally().passThrough(refusal);
+    if (refusal.reason == Reason::Disabled || refusal.reason == Reason::Nested) return argv;
   }
-  cache->finish(argv);
-  return result;
+  if (const std::optional<int> status = runAsOneStep(*cache, argv)) return *status;
+  return argv;
+}
+
+std::variant<int, Strings> launchAndLog(const Strings& argv) {
+  const std::shared_ptr<ActionCache> cache = openCache();
+  const llvm::scope_exit report([&] {
+    if (std::uncaught_exceptions() != 0) cache->tally().note(Tally::Failed);
+    if (!wasInterrupted()) cache->finish(argv);
+  });
+  return tryToLaunch(cache, argv);
 }
 
 }  // namespace
 
 int launch(const Strings& argv) {
-  const std::variant<int, Strings> result = tryToLaunch(argv);
+  const std::variant<int, Strings> result = launchAndLog(argv);
   if (const int* status = std::get_if<int>(&result)) return *status;
   becomeProgram(std::get<Strings>(result));
 }

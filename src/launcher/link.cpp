@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <utility>
 
-#include "action/job_slots.h"
+#include "admission/job_slots.h"
 #include "core/driver_jobs.h"
 #include "launcher/link_line.h"
 #include "launcher/link_trace.h"
@@ -25,6 +25,7 @@ Strings linkDeviceCode(const Session& host, const DeviceInputs& inputs, const Ta
   const Vendor& vendor = *inputs.vendor;
   Session session = launcherSession(vendor, "", {}, host.cache);
   session.warnsOfCode = host.warnsOfCode;
+  session.label = host.label;
   const ArchList targets = parseArchList(inputs.archs, session.toolchain().compiler);
   const Strings files = taken.objects + taken.archives;
   Strings images;

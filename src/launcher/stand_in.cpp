@@ -53,9 +53,10 @@ LinkResult linkWithStandIn(const Session& session, const Invocation& call, const
     throw Refusal(Reason::UnusualCommand, "the temporary directory has a colon in its path");
   for (const std::string& name : linkers)
     makeSymlink(executablePath(), format("{}/{}", scratch, name));
-  writeArgumentList(scratch + "/command", Strings{call.compiler} +
-                                              call.flags.only({Role::Toolchain}).argv() +
-                                              (session.warnsOfCode ? Strings() : Strings{"-w"}));
+  writeArgumentList(scratch + "/command",
+                    Strings{call.compiler} +
+                        call.flags.only({Role::Toolchain, Role::Jobs, Role::Output}).argv() +
+                        (session.warnsOfCode ? Strings() : Strings{"-w"}));
   const std::string path =
       join(Strings{scratch} + split(environmentVariable(kSearchPath), ":"), ":");
   const Outcome outcome =

@@ -41,7 +41,7 @@ constexpr FlagRule kNvccFlags[] = {
      "fatlink places a large fat binary by itself"},
     {"-objtemp --objdir-as-tempdir -jobserver --jobserver", Arity::None, Role::Other,
      Handling::Implied},
-    {"-t --threads", Arity::Joined, Role::Other, Handling::Implied},
+    {"-t --threads", Arity::Joined, Role::Jobs},
 
     {"-MD --generate-dependencies-with-compile", Arity::None, Role::Depfile},
     {"-MMD --generate-nonsystem-dependencies-with-compile", Arity::None, Role::Depfile},

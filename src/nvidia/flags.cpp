@@ -60,6 +60,7 @@ ToolFlags sortFlags(const Flags& flags, std::optional<unsigned> maxThreads) {
       case Role::HostList:
       case Role::ArchitectureList:
       case Role::OptionsFile:
+      case Role::Jobs:
       case Role::Runtime:
       case Role::Library:
       case Role::LibraryDirectory:

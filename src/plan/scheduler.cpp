@@ -11,7 +11,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "action/job_slots.h"
+#include "admission/job_slots.h"
 #include "plan/progress.h"
 #include "support/error.h"
 #include "support/interrupt.h"

@@ -38,6 +38,9 @@ using FileMaker = std::function<Strings(const std::string&)>;
 // What `fatlink cache --stats` sums up, by name. The store itself counts "bytes" and "entries".
 using Counters = std::map<std::string, uint64_t>;
 
+// The largest resident memory of each of a few steps, by its title.
+using Peaks = std::vector<std::pair<uint64_t, std::string>>;
+
 // FATLINK_CACHE_DIR, else `fatlink` in the user's cache directory.
 std::string storeDirectory();
 
@@ -70,7 +73,9 @@ class Store {
   size_t drop(const std::string& list) const;
 
   void count(const std::string& counter, uint64_t amount = 1);
+  void notePeak(const Peaks::value_type& peak);
   Counters statistics() const;
+  Peaks largestPeaks() const;  // The largest first.
   void zeroStatistics() const;
 
   const std::string& directory() const { return directory_; }
@@ -94,6 +99,7 @@ class Store {
   std::optional<TempDir> substitute_;
   std::mutex mutex_;  // Guards what follows.
   Counters counts_;
+  Peaks peaks_;
   std::map<std::string, std::pair<int, bool>> pinned_;  // A descriptor, and whether it is a tool.
   std::optional<TempDir> scratch_;
   bool warned_ = false;

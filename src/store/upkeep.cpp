@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "store/store.h"
+#include "support/argv.h"
 #include "support/error.h"
 #include "support/interrupt.h"
 
@@ -53,11 +54,36 @@ Counters readCounters(const std::string& directory) {
   return counters;
 }
 
+Peaks largestOf(Peaks all) {
+  constexpr size_t kPeaksKept = 10;
+  std::ranges::sort(all, std::greater());
+  Peaks largest;
+  for (const auto& peak : all)
+    if (largest.size() < kPeaksKept &&
+        std::ranges::count(largest, peak.second, &Peaks::value_type::second) == 0)
+      largest.push_back(peak);
+  return largest;
+}
+
 }  // namespace
 
 void Store::count(const std::string& counter, uint64_t amount) {
   const std::scoped_lock lock(mutex_);
   counts_[counter] += amount;
+}
+
+void Store::notePeak(const Peaks::value_type& peak) {
+  const std::scoped_lock lock(mutex_);
+  peaks_.emplace_back(peak.first, replaceAll(peak.second, "\n", " "));
+}
+
+// The file has a number and a title on each line.
+Peaks Store::largestPeaks() const {
+  Peaks peaks;
+  std::ifstream file(directory_ + "/peaks");
+  for (Peaks::value_type peak; std::getline(file >> peak.first >> std::ws, peak.second);)
+    peaks.push_back(peak);
+  return peaks;
 }
 
 uint64_t Store::maxBytes() const {
@@ -92,6 +118,12 @@ void Store::flush() {
   std::string text;
   for (const auto& [name, amount] : counters) text += format("{} {}\n", name, amount);
   updateFile(directory_ + "/statistics", text);
+
+  if (peaks_.empty()) return;
+  std::ranges::copy(largestPeaks(), std::back_inserter(peaks_));
+  text.clear();
+  for (const auto& [bytes, title] : largestOf(peaks_)) text += format("{} {}\n", bytes, title);
+  updateFile(directory_ + "/peaks", text);
 }
 
 Counters Store::statistics() const {
@@ -105,7 +137,7 @@ Counters Store::statistics() const {
 
 void Store::zeroStatistics() const {
   const FileLock lock(directory_ + "/statistics.lock", FileLock::Optional);
-  std::filesystem::remove(directory_ + "/statistics");
+  for (const char* name : {"/statistics", "/peaks"}) std::filesystem::remove(directory_ + name);
 }
 
 void Store::setMaxBytes(uint64_t bytes) const {

@@ -13,9 +13,11 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <thread>
 
 #include "support/error.h"
 #include "support/interrupt.h"
+#include "support/process_tree.h"
 
 namespace fatlink {
 namespace fs = llvm::sys::fs;
@@ -199,6 +201,17 @@ FileLock::FileLock(std::string path, Kind kind)
     : path_(std::move(path)),
       kind_(kind),
       file_(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
+  if (file_ >= 0 && kind != Required) {
+    constexpr std::chrono::microseconds kLongestPause(20'000);
+    for (std::chrono::microseconds pause(100);
+         flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         pause = std::min(2 * pause, kLongestPause)) {
+      if (kind == Transient) stopIfInterrupted();
+      if (pause == kLongestPause && (wasInterrupted() || isLockedByStoppedProcess(file_))) break;
+      std::this_thread::sleep_for(pause);
+    }
+    return;
+  }
   if (file_ >= 0 && flock(file_, LOCK_EX) == 0) return;
   const std::error_code error = llvm::errnoAsErrorCode();
   stopIfInterrupted();

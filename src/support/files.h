@@ -107,7 +107,7 @@ class FileLock {
  public:
   enum Kind : uint8_t {
     Required,   // Throws if it cannot be had.
-    Optional,   // Goes on without it.
+    Optional,   // Goes on without it, also if its holder is suspended.
     Transient,  // Optional, and its file is removed afterwards.
   };
 

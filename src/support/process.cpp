@@ -37,16 +37,15 @@ std::vector<char*> pointersTo(const Strings& texts) {
   return pointers;
 }
 
-int spawn(const Command& command, int output) {
+int spawn(const Command& command, int output, int errors) {
   stopIfInterrupted();
   const std::string& name = command.argv.front();
   const std::optional<std::string> program = findProgram(name);
   if (!program) fail("cannot run {}: there is no such program", name);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  if (output >= 0)
-    for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-      posix_spawn_file_actions_adddup2(&actions, output, stream);
+  if (output >= 0) posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  if (errors >= 0) posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
   if (!command.directory.empty())
     posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
   pid_t pid = 0;
@@ -83,7 +82,8 @@ Strings environmentOf(const Command& command) {
 }
 
 void Outcome::append(const Outcome& next) {
-  *this = {next.status, output + next.output, next.tool, cpuMicroseconds + next.cpuMicroseconds};
+  *this = {next.status, output + next.output, next.tool, cpuMicroseconds + next.cpuMicroseconds,
+           std::max(peakBytes, next.peakBytes)};
 }
 
 void expectSuccess(const Outcome& outcome, const std::string& task) {
@@ -93,24 +93,33 @@ void expectSuccess(const Outcome& outcome, const std::string& task) {
   fail("cannot {}: {} exited with status {}", task, outcome.tool, outcome.status);
 }
 
-Child::Child(const Command& command, int output)
-    : tool_(fileName(command.argv.front())), pid_(spawn(command, output)), watched_(pid_) {}
+Child::Child(const Command& command, int output, int errors)
+    : tool_(fileName(command.argv.front())), pid_(spawn(command, output, errors)), watched_(pid_) {}
+
+void Child::awaitEnd() const {
+  siginfo_t ignored;
+  llvm::sys::RetryAfterSignal(-1, waitid, P_PID, pid_, &ignored, WEXITED | WNOWAIT);
+}
 
 Outcome Child::wait() {
   int status = 0;
   rusage usage{};
   const bool ended = llvm::sys::RetryAfterSignal(-1, wait4, pid_, &status, 0, &usage) == pid_;
   stopIfInterrupted();
-  Outcome outcome{ended && WIFEXITED(status) ? WEXITSTATUS(status) : -1, "", tool_};
+  Outcome outcome{!ended              ? -1
+                  : WIFEXITED(status) ? WEXITSTATUS(status)
+                                      : -WTERMSIG(status),
+                  "", tool_};
+  outcome.peakBytes = uint64_t{1024} * usage.ru_maxrss;
   for (const timeval& time : {usage.ru_utime, usage.ru_stime})
     outcome.cpuMicroseconds += (time.tv_sec * 1'000'000) + time.tv_usec;
   return outcome;
 }
 
 Outcome execute(const Command& command, Output output) {
-  if (output == Output::Inherit) return Child(command, -1).wait();
+  if (output == Output::Inherit) return Child(command, -1, -1).wait();
   const MemoryFile log;
-  Outcome outcome = Child(command, log.descriptor()).wait();
+  Outcome outcome = Child(command, log.descriptor(), log.descriptor()).wait();
   outcome.output = log.contents();
   return outcome;
 }

@@ -21,10 +21,11 @@ struct Command {
 std::string spell(const Command& command);
 
 struct Outcome {
-  int status = 0;                // Negative if a signal ended the program.
+  int status = 0;                // Or minus the signal that ended the program.
   std::string output;            // Standard output and error together, if captured.
   std::string tool;              // The program's file name.
   uint64_t cpuMicroseconds = 0;  // User and system, with the processes that it waited for.
+  uint64_t peakBytes = 0;        // The resident memory of the largest of them.
 
   // Goes on with a later command: its status counts, and messages and times add up.
   void append(const Outcome& next);
@@ -42,11 +43,13 @@ Strings environmentOf(const Command& command);
 // A running command.
 class Child {
  public:
-  // `output` is a descriptor for its standard output and error, or -1 for this process's own.
-  // Throws if the program cannot be started.
-  Child(const Command& command, int output);
+  // Takes descriptors for its standard output and error, or -1 for this process's own. Throws if
+  // the program cannot be started.
+  Child(const Command& command, int output, int errors);
 
   int pid() const { return pid_; }
+  // Waits for its end, but leaves it its id, so that no signal can reach another process.
+  void awaitEnd() const;
   // The outcome has no output. Throws if fatlink was interrupted meanwhile.
   Outcome wait();
 

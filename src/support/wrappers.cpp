@@ -75,7 +75,7 @@ Answer askDriver(const Command& command, std::string_view mark, const Strings& h
   const int one = 1;
   setsockopt(ends[0], SOL_SOCKET, SO_PASSCRED, &one, sizeof one);
   setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &one, sizeof one);  // The kernel's least.
-  Child child(command, ends[1]);
+  Child child(command, ends[1], ends[1]);
 
   Answer answer;
   std::optional<int> sender;

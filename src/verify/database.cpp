@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "action/job_slots.h"
+#include "admission/job_slots.h"
 #include "inspect/terminal.h"
 #include "launcher/invocation.h"
 #include "store/store.h"

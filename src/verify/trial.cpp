@@ -9,6 +9,7 @@
 
 #include "support/argv.h"
 #include "support/error.h"
+#include "support/installation.h"
 
 namespace fatlink {
 namespace {
@@ -142,14 +143,20 @@ void Trials::addFiles(Facts& facts) const {
 }
 
 Facts Trials::run(const Strings& prefix, const Strings& environment) {
-  for (const char* name : {"out", "tmp"}) {
-    std::filesystem::remove_all(file(name));
-    makeDirectories(file(name));
-  }
   // ccache may stand behind the compiler's name, and would answer for both sides.
   const Strings common{"TMPDIR=" + file("tmp"), "CCACHE_DISABLE=1", "FATLINK_LOG",
                        "FATLINK_EXPLAIN", "FATLINK_VERBOSE"};
-  outcome_ = execute({prefix + arguments_, common + environment}, Output::Capture);
+  const Command command{prefix + arguments_, common + environment};
+  // fatlink has its own steps admitted, and the stock compiler is one.
+  Step step({.name = fileName(prefix.front()), .subject = call_.flags.value(Role::Input)});
+  outcome_ = step.complete([&] {
+    for (const char* name : {"out", "tmp"}) {
+      std::filesystem::remove_all(file(name));
+      makeDirectories(file(name));
+    }
+    return prefix.front() == executablePath() ? execute(command, Output::Capture)
+                                              : step.run(command);
+  });
 
   Facts facts{.clang = isOwn_ || &call_.vendor->compiler.flagTable() != &clangFlagTable()
                            ? ""

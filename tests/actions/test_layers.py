@@ -8,7 +8,7 @@ from support import toolchain
 
 SOURCES = toolchain.ROOT / "src"
 # Each may include those before it.
-LAYERS = ["support", "elf", "core", "store", "action", "compile", "vendor"]
+LAYERS = ["support", "elf", "core", "store", "admission", "action", "compile", "vendor"]
 VENDORS = ["amdgpu", "nvidia"]
 
 

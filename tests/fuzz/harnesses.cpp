@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "action/job_slots.h"
+#include "admission/job_slots.h"
 #include "amdgpu/compile/preamble.h"
 #include "amdgpu/summary.h"
 #include "core/manifest.h"

@@ -20,6 +20,11 @@ Action copying() {
           .outputs = {"out"}};
 }
 
+Result executed(const Action& action, const Strings& prefix = {}) {
+  Step step({"test"});
+  return step.complete([&] { return makeExecutor({prefix})->execute(action, step); });
+}
+
 Session sessionOn(const TempDir& store) {
   return {std::async([] { return Toolchain(); }),
           std::make_shared<ActionCache>(std::make_unique<Store>(store.path()))};
@@ -60,16 +65,16 @@ TEST(Executor, RunsASealedActionAmongItsInputsAlone) {
   for (const Strings& prefix : {Strings(), Strings{"env"}}) {
     Action heavy = listing;
     heavy.isHeavy = true;
-    EXPECT_EQ(makeExecutor({prefix})->execute(heavy).output, "in\ntext");
+    EXPECT_EQ(executed(heavy, prefix).output, "in\ntext");
   }
   Action forgetful = copying();
   forgetful.inputs.front().name = "other";
-  EXPECT_NE(makeExecutor({})->execute(forgetful).status, 0);
+  EXPECT_NE(executed(forgetful).status, 0);
 }
 
 TEST(Executor, CountsProcessorTimeAndNotWaiting) {
   const auto cpuOf = [](const char* script) {
-    return makeExecutor({})->execute({{{"sh", "-c", script}}}).cpuMicroseconds;
+    return executed({{{"sh", "-c", script}}}).cpuMicroseconds;
   };
   EXPECT_GT(cpuOf("i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done"), cpuOf("sleep 0.5"));
 }

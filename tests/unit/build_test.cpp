@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "action/job_slots.h"
 #include "plan/batches.h"
 #include "plan/scheduler.h"
 #include "support/error.h"
@@ -71,11 +70,6 @@ TEST_F(ManifestUnits, NeverMixGuards) {
 TEST_F(ManifestUnits, NeverMixHeaders) {
   writeFile(directory.file("c"), "#include \"other.h\"\n");
   EXPECT_EQ(unitsOf("a f\nb g\nc h", 8), (Strings{"a+b", "c"}));
-}
-
-TEST(Jobserver, IsTheLastOneNamedBeforeTheVariables) {
-  EXPECT_EQ(jobserverIn("k -j4 --jobserver-fds=3,4 --jobserver-auth=fifo:/a"), "fifo:/a");
-  EXPECT_EQ(jobserverIn("-j -- X=\\ --jobserver-auth=3,4"), "");
 }
 
 TEST(Order, NewTasksComeFirstAndThenTheSlowest) {

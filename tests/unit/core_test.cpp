@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "action/job_slots.h"
+#include "admission/job_slots.h"
 #include "compile/unit_id.h"
 #include "core/manifest.h"
 #include "nvidia/flags.h"

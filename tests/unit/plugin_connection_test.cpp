@@ -12,8 +12,9 @@ llvm::json::Object askForSymbols(const std::string& answer) {
                         std::make_shared<ActionCache>(std::make_unique<Store>(store.path()))};
   const char* script =
       R"(cd "${2#*=}"; printf ! >answers; head -c 1 <requests; echo "$0" >answer; printf ! >answers)";
-  PluginConnection connection(session, {"sh", "-c", script, answer});
-  return connection.ask("declared");
+  return PluginConnection::open(
+      session, {{{"sh", "-c", script, answer}}},
+      [](PluginConnection& connection) { return connection.ask("declared"); });
 }
 
 auto failsWith(const char* words) {

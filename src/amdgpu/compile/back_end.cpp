@@ -27,7 +27,8 @@ BackEnd backEndOf(const Session& session, const Strings& frontEnd, const Plugin&
   BackEnd backEnd{.argv = {frontEnd.front()}, .plugin = plugin};
   // The store names the plugin after its contents.
   backEnd.tool = hashOf({session.toolchain().build, fileName(plugin.path), sourceDigest("amdgpu")});
-  backEnd.subject = format("{} for {}", source, join(valuesOf(frontEnd, "-target-cpu"), ""));
+  backEnd.target = join(valuesOf(frontEnd, "-target-cpu"), "");
+  backEnd.subject = format("{} for {}", source, backEnd.target);
   for (const std::string& feature : valuesOf(frontEnd, "-target-feature"))
     if (feature.ends_with("xnack") || feature.ends_with("sramecc"))
       backEnd.subject += format(":{}{}", feature.substr(1), feature.front());

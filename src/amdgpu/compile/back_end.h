@@ -15,6 +15,7 @@ struct BackEnd {
   // If not empty, the compiler writes bitcode, and lld optimises that again and generates its code.
   // This clang -cc1 command does the same.
   Strings linkTimeArgv;
+  std::string target;   // The processor.
   std::string subject;  // Such as "/src/a.cu for gfx942". It is no part of the key.
 
   // The back end on the code that the digest stands for. It writes an object and its warnings.

@@ -66,7 +66,8 @@ std::string pluginFor(const Session& session) {
                    format("{}plugin.so", kActionDirectory)}},
       .tool = toolchain.build,
       .inputs = pluginSources(sharedData("plugin")),
-      .outputs = {"plugin.so"}};
+      .outputs = {"plugin.so"},
+      .label = {"fatlink's plugin"}};
   return session.cache->tool(action, [&](const std::string& output) {
     // The compiler may be a script that reads files from the user's directory.
     Action here = action;

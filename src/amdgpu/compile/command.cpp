@@ -11,7 +11,7 @@
 #include <cstdio>
 #include <set>
 
-#include "action/job_slots.h"
+#include "admission/job_slots.h"
 #include "amdgpu/compile/built_in_header.h"
 #include "amdgpu/compile/driver_plan.h"
 #include "amdgpu/compile/half.h"
@@ -162,7 +162,8 @@ class CommandCompile {
 
   Outcome compile(SourceHalf& half) const {
     const DriverJob& job = *half.job;
-    HalfJob own{job.argv, half.backEnd, request_.source, job.output()};
+    HalfJob own{job.argv, half.backEnd, request_.source, job.output(),
+                !contains(job.argv, "-fcuda-is-device")};
     if (half.backEnd.refusal) return half.result.emplace(compileHalf(session_, own));
     const SourceId id(job.argv);
     const BuiltInHeader header(session_, request_, job.argv);

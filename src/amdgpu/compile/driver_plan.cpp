@@ -132,7 +132,9 @@ DriverPlan planOf(const Session& session, const CompileRequest& request, const T
   // A wrapper may have added such a flag. Most of them leave no trace in the jobs.
   Strings given = answer.arguments;
   std::erase(given, "-###");
-  expectPlainCompile(clangFlagTable().parseCommandLine(given));
+  const Flags flags = clangFlagTable().parseCommandLine(given);
+  expectPlainCompile(flags);
+  obeyJobsFlag(flags);
   if (request.identity != request.arguments)
     takeIdOfOtherCommand(jobs, askCompiler(session.toolchain(), request.identity, temp));
   expandWrapper(session, jobs, temp);

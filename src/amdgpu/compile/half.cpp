@@ -6,6 +6,13 @@
 namespace fatlink::amdgpu {
 namespace {
 
+Action actionOf(const HalfJob& half, const Strings& argv, bool isHeavy = false) {
+  return {.command = {argv},
+          .isHeavy = isHeavy,
+          .label = half.isHost ? StepLabel{"host compile"}
+                               : StepLabel{"device compile", half.backEnd.target}};
+}
+
 // Another machine gets a module without pieces from source, since most of its cost may be the front
 // end. That compile stops early if it finds pieces.
 std::optional<Generated> sendWhole(const Session& session, const HalfJob& half,
@@ -13,7 +20,7 @@ std::optional<Generated> sendWhole(const Session& session, const HalfJob& half,
   const Strings subject{session.toolchain().fingerprint, absolutePath(half.source)};
   if (session.cache->hint(Hint::HasPieces, subject)) return std::nullopt;
   const Outcome outcome = session.execute(
-      {.command = {argv + Strings{"-mllvm", "-fatlink-stop-if-cut"}}, .isHeavy = true});
+      actionOf(half, argv + Strings{"-mllvm", "-fatlink-stop-if-cut"}, /*isHeavy=*/true));
   if (outcome.status == 0 &&
       std::ranges::count(readElfObject(half.source, MappedFile(half.output).bytes()).symbols,
                          std::string_view(plugin::kCutMark), &Symbol::name) != 0) {
@@ -28,8 +35,7 @@ std::optional<Generated> sendWhole(const Session& session, const HalfJob& half,
 // Under a precompiled header, messages have other include stacks and file names. So the run counts
 // only if it has none, and has lost none.
 std::optional<Generated> compileWithHeader(const Session& session, const HalfJob& half,
-                                           const Strings& argv) {
-  PluginConnection connection(session, argv + half.header.flagsFor(argv));
+                                           PluginConnection& connection) {
   if (!connection.isOpen()) return std::nullopt;
   const llvm::json::Object declared = connection.ask("declared");
   for (const llvm::json::Value& name : *declared.getArray("symbols"))
@@ -49,17 +55,20 @@ Generated compileHalf(const Session& session, HalfJob& half) {
                            backEnd.plugin.mode == PluginMode::Bitcode;
   const Strings argv = half.argv + (loadsPlugin ? backEnd.plugin.flagsFor(half.argv) : Strings());
   if (loadsPlugin && !half.header.flags.empty())
-    if (std::optional<Generated> generated = compileWithHeader(session, half, argv))
+    if (std::optional<Generated> generated = PluginConnection::open(
+            session, actionOf(half, argv + half.header.flagsFor(argv)),
+            std::bind_front(compileWithHeader, std::cref(session), std::cref(half))))
       return *generated;
   half.header = {};
   if (backEnd.refusal) {
     session.tally().note(*backEnd.refusal);
-    return {session.execute({.command = {argv}, .isHeavy = half.isHeavy})};
+    return {session.execute(actionOf(half, argv, half.isHeavy))};
   }
   if (session.executor->sends() == Executor::Sends::Anything)
     if (std::optional<Generated> generated = sendWhole(session, half, argv)) return *generated;
-  PluginConnection connection(session, argv);
-  return generate(session, backEnd, connection, half.output);
+  return PluginConnection::open(session, actionOf(half, argv), [&](PluginConnection& connection) {
+    return generate(session, backEnd, connection, half.output);
+  });
 }
 
 }  // namespace fatlink::amdgpu

@@ -12,6 +12,7 @@ struct HalfJob {
   BackEnd backEnd;
   std::string source;
   std::string output;
+  bool isHost = false;
   PrecompiledHeader header;  // The compile empties it if it does without.
   bool isHeavy = false;      // Whether a launcher may be given the whole compile.
 };

@@ -25,7 +25,8 @@ std::string generateWithLld(const Session& session, Strings lld, const Generated
                       .tool = session.toolchain().fingerprint,
                       .inputs = {{"module.bc", readFile(path)}},
                       .outputs = {"module.o"},
-                      .isHeavy = true};
+                      .isHeavy = true,
+                      .label = {"link-time code generation"}};
   const Result result = module.isRepeatable ? session.run(action) : session.execute(action);
   if (result.status != 0) throw Refusal(Reason::ToolFailed, "{} failed", fileName(lld.front()));
   writeFile(path, result.outputs.front());

@@ -1,9 +1,9 @@
 #include "amdgpu/compile/pieces.h"
 
 #include <algorithm>
-#include <thread>
 
-#include "action/job_slots.h"
+#include "admission/job_slots.h"
+#include "admission/limits.h"
 #include "support/argv.h"
 
 namespace fatlink::amdgpu {
@@ -27,7 +27,7 @@ std::vector<std::vector<Piece>> batchesOf(std::vector<Piece> pieces) {
   std::ranges::stable_sort(pieces, std::greater(), &Piece::instructions);
   uint64_t total = 0;
   for (const Piece& piece : pieces) total += piece.instructions;
-  const uint64_t wanted = std::max(8U, 2 * std::thread::hardware_concurrency());
+  const uint64_t wanted = std::max(8U, 2 * userLimits().jobsOrProcessors());
   const uint64_t full = std::max(kLeastInstructions, total / wanted);
 
   std::vector<std::vector<Piece>> batches;
@@ -65,6 +65,7 @@ Outcome generateBatch(const Session& session, const BackEnd& backEnd,
                       const PluginConnection& connection, const std::vector<Piece>& batch) {
   Action action = backEnd.action(CutOff::None, "", 0);
   action.outputs.clear();
+  action.label = {.name = "pieces", .target = backEnd.target, .isAwaited = true};
   Strings files{"-x", "ir"};
   uint64_t instructions = 0;
   for (const Piece& piece : batch) {
@@ -117,8 +118,10 @@ std::vector<Result> generatePieces(const Session& session, const BackEnd& backEn
   if (missing.empty()) return results;
   connection.ask("write", std::move(numbers));
   const std::vector<std::vector<Piece>> batches = batchesOf(std::move(missing));
-  runUntilFailure(batches.size(),
-                  [&](size_t i) { return generateBatch(session, own, connection, batches[i]); });
+  connection.restWhile([&] {
+    runUntilFailure(batches.size(),
+                    [&](size_t i) { return generateBatch(session, own, connection, batches[i]); });
+  });
   return results;
 }
 

@@ -27,16 +27,16 @@ void ring(int pipe, char byte) { llvm::sys::RetryAfterSignal(-1, ::write, pipe, 
 
 }  // namespace
 
-PluginConnection::PluginConnection(const Session& session, Strings argv)
-    : directory_(session.keepTemps),
+PluginConnection::PluginConnection(const Session& session, Action action, Step& step)
+    : step_(step),
+      directory_(session.keepTemps),
       requests_(makePipe(file("requests"))),
       answers_(makePipe(file("answers"))) {
-  append(argv, {"-mllvm", "-fatlink-directory=" + directory_.path()});
-  compiler_ = std::async(std::launch::async, [this, &session, argv] {
+  append(action.command.argv, {"-mllvm", "-fatlink-directory=" + directory_.path()});
+  compiler_ = std::async(std::launch::async, [this, &session, action] {
     const llvm::scope_exit atEnd([this] { ring(answers_, kCompilerEnded); });
-    return session.execute({{argv}});
+    return session.attempt(action, step_);
   });
-  awaitAnswer();
 }
 
 // The plugin gives up when it finds the pipe closed.
@@ -82,6 +82,7 @@ void PluginConnection::awaitAnswer() {
   char byte = kCompilerEnded;
   llvm::sys::RetryAfterSignal(-1, ::read, answers_, &byte, 1);
   open_ = byte != kCompilerEnded;
+  if (!open_) compiler_.get();  // Throws if it was ended for memory.
 }
 
 }  // namespace fatlink::amdgpu

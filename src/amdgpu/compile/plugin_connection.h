@@ -13,8 +13,18 @@ namespace fatlink::amdgpu {
 
 class PluginConnection {
  public:
-  // Starts the command, which loads the plugin, and waits until its front end is done.
-  PluginConnection(const Session& session, Strings argv);
+  // Starts the action's command, which loads the plugin, and calls `talk` once its front end is
+  // done. If the compiler is ended for memory, all of that happens again.
+  template <class Talk>
+  static auto open(const Session& session, const Action& action, const Talk& talk) {
+    Step step = session.stepFor(action);
+    return step.complete([&] {
+      PluginConnection connection(session, action, step);
+      connection.awaitAnswer();
+      return talk(connection);
+    });
+  }
+
   PluginConnection(const PluginConnection&) = delete;
   PluginConnection& operator=(const PluginConnection&) = delete;
   ~PluginConnection();
@@ -26,17 +36,23 @@ class PluginConnection {
   // Sends the last request if the connection is open, and waits for the compiler.
   Outcome end(llvm::StringRef name, llvm::json::Value argument = nullptr);
 
+  // The compiler is idle between requests, so other steps can have its job meanwhile.
+  void restWhile(const std::function<void()>& work) { step_.restWhile(work); }
+
   std::string file(std::string_view name) const { return directory_.file(name); }
 
  private:
+  PluginConnection(const Session& session, Action action, Step& step);
+
   void send(llvm::StringRef name, llvm::json::Value argument);
   void awaitAnswer();
 
+  Step& step_;
   TempDir directory_;
   int requests_ = -1;
   int answers_ = -1;
   bool open_ = false;
-  std::future<Result> compiler_;
+  std::shared_future<Result> compiler_;
 };
 
 }  // namespace fatlink::amdgpu

@@ -144,7 +144,8 @@ class PreambleCompiler {
     append(command.argv,
            {"-dependency-file", temp_.file("d"), "-MT", "output", "-sys-header-deps", "-remap-file",
             format("{};{}", source, temp_.file("text")), "-o", output, source});
-    Outcome outcome = candidate_.session.execute({command});
+    Outcome outcome =
+        candidate_.session.execute({.command = command, .label = {"precompiled header"}});
     if (contains(action, "-ast-dump")) return outcome;  // It ignores -o.
     if (outcome.status != 0 || !outcome.output.empty()) return {1, ""};
     return {0, readFile(output)};

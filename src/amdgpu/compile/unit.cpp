@@ -73,7 +73,10 @@ class UnitHalf {
   }
 
   Compiled compile() const {
-    HalfJob half{.argv = command(), .source = request_.source, .output = request_.output};
+    HalfJob half{.argv = command(),
+                 .source = request_.source,
+                 .output = request_.output,
+                 .isHost = isHost()};
     Compiled compiled{request_.emit == Emit::Preprocessed ? Outcome(session_.execute({{half.argv}}))
                                                           : generate(half)};
     if (compiled.status != 0 || session_.dryRun) return compiled;

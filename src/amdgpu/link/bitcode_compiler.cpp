@@ -7,7 +7,7 @@
 #include <map>
 #include <numeric>
 
-#include "action/job_slots.h"
+#include "admission/job_slots.h"
 #include "amdgpu/compile/clang.h"
 #include "amdgpu/compile/module.h"
 #include "amdgpu/target.h"
@@ -82,10 +82,14 @@ void BitcodeCompiler::describe(const std::vector<Bitcode*>& modules) {
   llvm::json::Array files;
   for (const Bitcode* module : modules)
     files.push_back(llvm::json::Object{{"file", fileOf(*module)}, {"name", module->name}});
-  PluginConnection connection(
-      session_, pluginCommand({backEnd_.plugin.path, PluginMode::Stock}, "/dev/null"));
-  connection.ask("describe", std::move(files));
-  connection.end("skip", llvm::json::Array());
+  PluginConnection::open(
+      session_,
+      {.command = {pluginCommand({backEnd_.plugin.path, PluginMode::Stock}, "/dev/null")},
+       .label = {"survey of bitcode", job_.arch}},
+      [&](PluginConnection& connection) {
+        connection.ask("describe", llvm::json::Array(files));
+        connection.end("skip", llvm::json::Array());
+      });
   for (Bitcode* module : modules) {
     const std::string description = readFile(fileOf(*module) + ".json");
     module->symbols = parseIrSymbols(description);
@@ -148,12 +152,16 @@ Object BitcodeCompiler::compilePartition(const Partition& partition) {
                                            {"symbols", llvm::json::Array(symbols)}});
     const TempDir temp(session_.keepTemps);
     const std::string output = temp.file("unit.o");
-    PluginConnection connection(session_, pluginCommand(backEnd_.plugin, output));
-    connection.ask("import",
-                   llvm::json::Object{{"data", partition.isData}, {"modules", std::move(modules)}});
     BackEnd backEnd = backEnd_;
     backEnd.subject = partition.name + backEnd.subject;
-    const Generated generated = generate(session_, backEnd, connection, output);
+    const Generated generated = PluginConnection::open(
+        session_,
+        {.command = {pluginCommand(backEnd_.plugin, output)}, .label = {"partition", job_.arch}},
+        [&](PluginConnection& connection) {
+          connection.ask("import", llvm::json::Object{{"data", partition.isData},
+                                                      {"modules", llvm::json::Array(modules)}});
+          return generate(session_, backEnd, connection, output);
+        });
     expectSuccess(generated, format("compile the bitcode of {} for {}", partition.name, job_.arch));
     sealObject(output);
     code = {Outcome(generated), {readFile(output), ""}};

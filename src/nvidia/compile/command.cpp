@@ -71,6 +71,7 @@ Listing listSteps(const Toolchain& toolchain, const CompileRequest& request,
   Listing listing{.flags =
                       withFlagsOfEnvironment(toolchain, nvccFlagTable().parse(answer.arguments))};
   expectKnownFlags(toolchain, listing.flags);
+  obeyJobsFlag(listing.flags);
   for (const std::string& text : split(answer.output, "\n")) {
     llvm::StringRef line = withoutRedirections(text);
     if (!line.consume_front("#$ "))

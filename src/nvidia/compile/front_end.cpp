@@ -20,6 +20,8 @@ namespace {
 // front end is at most this part of cicc's time.
 constexpr double kMaxFrontEndShare = 0.5;
 
+constexpr std::string_view kFrontEndAlone = "cicc's front end";
+
 bool hasAnyOf(const Command& step, std::string_view flags) {
   return std::ranges::any_of(split(flags, " "),
                              [&](const std::string& flag) { return contains(step.argv, flag); });
@@ -39,6 +41,7 @@ Result runFrontEnd(const Workspace& workspace, const Command& step, bool needsPo
   if (workspace.refusal) return runAsItIs(workspace, step);
   const Session& session = workspace.session;
   Action action = actionOf(workspace, step);
+  if (stopsAtStubs(step)) action.label.name = kFrontEndAlone;
   Strings& argv = action.command.argv;
   const std::optional<StableLines> lines =
       needsPositions ? std::nullopt
@@ -81,6 +84,7 @@ Result runFrontEnd(const Workspace& workspace, const Command& step, bool needsPo
 std::optional<Result> runToIr(const Session& session, Action cicc) {
   sourceOf(cicc) = withRoundLines(sourceOf(cicc));
   cicc.command.argv.emplace_back("-lto");
+  cicc.label.name = kFrontEndAlone;
   cicc.command.directory = "/";  // The IR names it.
   Result result = session.execute(cicc);
   if (result.status != 0 || result.outputs[outputAfter(cicc, "-o")].empty()) return std::nullopt;

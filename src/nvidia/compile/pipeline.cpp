@@ -4,10 +4,11 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include "action/explanation.h"
-#include "action/job_slots.h"
+#include "admission/job_slots.h"
 #include "elf/reader.h"
 #include "nvidia/compile/front_end.h"
 #include "nvidia/compile/module_id.h"
+#include "nvidia/compile/ptxas_threads.h"
 #include "nvidia/elf.h"
 #include "nvidia/ptx.h"
 #include "support/argv.h"
@@ -53,7 +54,7 @@ Result runPtxas(const Workspace& workspace, const Command& step, llvm::StringRef
     action.command.directory = absolutePath(".");
   }
   const auto assemble = [&] {
-    Result fresh = workspace.session.execute(action);
+    Result fresh = executePtxas(workspace.session, action, ptx);
     if (fresh.status == 0 && makesAll)
       expectEveryKernel(ptx, fresh.outputs[outputAfter(action, "-o")]);
     return fresh;
@@ -84,9 +85,8 @@ void explainCompile(const Workspace& workspace, const Command& cicc, const Comma
   if (workspace.refusal) return;
   const Action both{.command = {workspace.flagsToExplain(cicc.argv + last.argv)},
                     .tool = workspace.session.toolchain().fingerprint};
-  const Strings archs = valuesAfter(last.argv, "-arch=") + valuesOf(last.argv, "-arch");
   Explanation explanation(workspace.session,
-                          format("{} for {}", absolutePath(workspace.source), join(archs, "")),
+                          format("{} for {}", absolutePath(workspace.source), archOfStep(last)),
                           both, hashOfBytes(text));
   Strings hashes;
   if (ranLast) {
@@ -184,6 +184,10 @@ Outcome runStages(const Workspace& workspace, const Stages& stages) {
   run(stages.cudafe, std::bind_front(runCudafe, workspace));
   run(stages.cicc, std::bind_front(compileArchitecture, workspace, std::cref(stages)));
   if (dryRun) run(stages.ptxas, {});
+  // They are most of the temporary space, and the host compiler is about to need as much again.
+  if (!dryRun && !workspace.session.keepTemps && !stages.cicc.empty())
+    for (const Command& step : stages.preprocess)
+      std::remove(valuesOf(step.argv, "-o").back().c_str());
   run(stages.fatbinary, std::bind_front(runAsItIs, workspace));
   run(stages.host, stages.compileHost);
   return all;

@@ -16,12 +16,17 @@ Strings Workspace::flagsToExplain(Strings argv) const {
   return argv;
 }
 
+std::string archOfStep(const Command& step) {
+  return join(valuesAfter(step.argv, "-arch=") + valuesOf(step.argv, "-arch"), "");
+}
+
 Action actionOf(const Workspace& workspace, const Command& step) {
   Action action{
       .command = {step.argv},
       .tool = hashOf({workspace.session.toolchain().fingerprint, identityOf(step.argv.front())}),
       .isHeavy = fileName(step.argv.front()) != "fatbinary",
-      .hidesFullDisk = true};
+      .hidesFullDisk = true,
+      .label = {.target = archOfStep(step)}};
   // An nvcc that is named by a relative path names its parts so too.
   action.command.argv.front() = absolutePath(step.argv.front());
   for (const std::string& variable : step.environment) {
@@ -40,7 +45,7 @@ Action actionOf(const Workspace& workspace, const Command& step) {
     argument.replace(at, workspace.file("").size(), kActionDirectory);
     if (isFile(workspace.file(name)))
       action.inputs.push_back({name, MappedFile(workspace.file(name)).bytes()});
-    else
+    else if (!name.ends_with(".gpu"))
       action.outputs.push_back(name);
   }
   return action;
@@ -66,7 +71,11 @@ Result runAsItIs(const Workspace& workspace, const Command& step) {
 }
 
 Result runOnHost(const Workspace& workspace, const Command& step, bool isHeavy) {
-  Result result = workspace.session.execute({.command = step, .isHeavy = isHeavy});
+  Result result = workspace.session.execute({.command = step,
+                                             .isHeavy = isHeavy,
+                                             .label = {contains(step.argv, "-E")   ? "preprocessor"
+                                                       : contains(step.argv, "-c") ? "host compiler"
+                                                                                   : ""}});
   result.output = workspace.withoutScratch(result.output);
   return result;
 }

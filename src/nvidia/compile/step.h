@@ -18,8 +18,11 @@ struct Workspace {
   Strings flagsToExplain(Strings argv) const;
 };
 
+// That of cicc or ptxas, and "" for any other step.
+std::string archOfStep(const Command& step);
+
 // The files of the scratch directory that the step names are its inputs if they exist, and else its
-// outputs.
+// outputs. cicc's .gpu file is neither: it can take hundreds of megabytes, and no tool reads it.
 Action actionOf(const Workspace& workspace, const Command& step);
 
 // The place among the action's outputs of the file that follows `flag`.

@@ -1,19 +1,19 @@
-// The one pool of job slots. A slot is the right to run one process, and is a byte in a pipe, as
-// in the jobserver protocol of make and ninja. Every process starts with one slot of its own.
+// How much of its own work one command may start at once. Every process has one slot, and borrows
+// more. A build's slots are bytes in a pipe, as in make's jobserver. A slot lets a thread ask for a
+// step, which the ledger then admits or holds back.
 #pragma once
 
 #include <array>
 #include <functional>
+#include <memory>
 #include <optional>
-#include <string>
-#include <string_view>
 
 #include "support/process.h"
 
 namespace fatlink {
 
-// The value of the last --jobserver-auth in MAKEFLAGS: "3,4", "fifo:PATH", or "" if there is none.
-std::string jobserverIn(std::string_view makeFlags);
+// Obeys the compiler's own flag for parallel work, such as nvcc's --threads. 0 means no limit.
+void limitSlotsOfCommand(unsigned most);
 
 // The slots of a build. Its steps borrow from the same pool.
 class JobSlots {
@@ -23,7 +23,8 @@ class JobSlots {
     char byte = '+';
   };
 
-  // As with make itself, a number overrides the jobserver. With neither, one slot per processor.
+  // As with make itself, a number overrides the jobserver. With neither, there is one slot for
+  // each job that may run.
   explicit JobSlots(std::optional<unsigned> jobs);
   JobSlots(const JobSlots&) = delete;
   JobSlots& operator=(const JobSlots&) = delete;
@@ -37,9 +38,16 @@ class JobSlots {
   int shared_ = -1;
 };
 
+// A further slot of this command, for as long as this lives.
+using BorrowedSlot = std::shared_ptr<const JobSlots::Slot>;
+
+// Null if none is free now. Without a jobserver, an idle processor counts as a free slot. `unseen`
+// threads are about to start, and are not yet runnable.
+BorrowedSlot borrowSlot(unsigned unseen = 0);
+
 // Calls `work` with each index below `count`, in order of starting: on this thread, and on another
-// for each slot that is or becomes free. Without a jobserver, an idle processor counts as a free
-// slot. After a failure nothing more starts, and the exception of the lowest index is rethrown.
+// for each slot that is or becomes free. After a failure nothing more starts, and the exception of
+// the lowest index is rethrown.
 void runInParallel(size_t count, const std::function<void(size_t)>& work);
 
 // The same for steps that return their outcome. As in a compiler's driver, none starts after one

@@ -1,19 +1,20 @@
-#include "action/job_slots.h"
+#include "admission/job_slots.h"
 
 #include <fcntl.h>
-#include <llvm/ADT/StringRef.h>
-#include <llvm/Support/Threading.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "admission/jobserver.h"
+#include "admission/ledger.h"
+#include "admission/machine.h"
+#include "admission/policy.h"
 #include "support/error.h"
 #include "support/interrupt.h"
 #include "support/process.h"
@@ -21,58 +22,74 @@
 namespace fatlink {
 namespace {
 
-// Opened anew, so that reads can be non-blocking here and stay blocking for make.
-int openPipe(const std::string& path) {
-  std::error_code missing;
-  if (!std::filesystem::is_fifo(path, missing)) return -1;
-  return open(path.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC);
+std::atomic<unsigned> mostSlots = 0;  // By the command's own flags.
+std::atomic<unsigned> borrowedSlots = 0;
+
+struct Lender {
+  int jobserver;
+  unsigned most;
+};
+
+// make's -j1 comes without a jobserver. One that is out of reach counts as that, as in make itself.
+Lender findLender() {
+  const MakeFlags make = MakeFlags::ofEnvironment();
+  if (const int pipe = make.openJobserver(); pipe >= 0) return {pipe, kMaxChildren};
+  return {-1, make.jobserver.empty() ? make.jobs.value_or(kMaxChildren) : 1};
 }
 
-int openJobserver() {
-  const std::string name = jobserverIn(environmentVariable("MAKEFLAGS"));
-  if (name.empty()) return -1;
-  return openPipe(name.starts_with("fifo:") ? name.substr(std::strlen("fifo:"))
-                                            : "/proc/self/fd/" + name.substr(0, name.find(',')));
+const Lender& lender() {
+  static const Lender found = findLender();
+  return found;
 }
 
-unsigned processorCount() {
-  return std::min(llvm::hardware_concurrency().compute_thread_count(), kMaxChildren);
+// The load is that of the whole machine, of which a container may have a part. So a number from the
+// user overrides it.
+bool hasIdleJob(unsigned unseen) {
+  if (mostSlots == 0 && !userLimits().jobs && std::cmp_less_equal(idleProcessors(), unseen))
+    return false;
+  const Entry further = entryOfThisProcess();
+  return Policy(further, Ledger::instance().entries(), userLimits())
+      .takesOnlyIdleJobs(usableProcessors());
 }
 
-// The fourth field of /proc/loadavg starts with the number of runnable threads, this one included.
-bool hasIdleProcessor() {
-  double load = 0;
-  unsigned runnable = 0;
-  std::ifstream("/proc/loadavg") >> load >> load >> load >> runnable;
-  return runnable <= processorCount();
-}
-
-std::optional<JobSlots::Slot> borrowSlot(int jobserver) {
-  JobSlots::Slot slot{jobserver};
-  const bool free = jobserver < 0 ? hasIdleProcessor() : read(jobserver, &slot.byte, 1) == 1;
-  return free ? std::optional(slot) : std::nullopt;
+unsigned slotsOfCommand() {
+  if (isInsideStep()) return 1;
+  const unsigned most = std::min(lender().most, mostSlots == 0 ? kMaxChildren : mostSlots.load());
+  return lender().jobserver >= 0 ? most : std::min(most, userLimits().jobsOrProcessors());
 }
 
 }  // namespace
 
-std::string jobserverIn(std::string_view makeFlags) {
-  std::string name;
-  for (const std::string& flag : split(makeFlags, " ")) {
-    if (flag == "--") break;  // Variables follow.
-    if (flag.starts_with("--jobserver-auth=") || flag.starts_with("--jobserver-fds="))
-      name = flag.substr(flag.find('=') + 1);
+void limitSlotsOfCommand(unsigned most) { mostSlots = most; }
+
+BorrowedSlot borrowSlot(unsigned unseen) {
+  JobSlots::Slot slot{lender().jobserver};
+  if (++borrowedSlots >= slotsOfCommand() ||
+      !(slot.pipe < 0 ? hasIdleJob(unseen) : read(slot.pipe, &slot.byte, 1) == 1)) {
+    --borrowedSlots;
+    return nullptr;
   }
-  return name;
+  return {new JobSlots::Slot(slot), [](const JobSlots::Slot* taken) {
+            JobSlots::giveBack(*taken);
+            --borrowedSlots;
+            delete taken;
+          }};
 }
 
-JobSlots::JobSlots(std::optional<unsigned> jobs) : shared_(jobs ? -1 : openJobserver()) {
-  if (!jobs && shared_ < 0 && !jobserverIn(environmentVariable("MAKEFLAGS")).empty())
-    warn("make's jobserver is out of reach, so its -j is ignored\n  start the recipe with '+'");
+JobSlots::JobSlots(std::optional<unsigned> jobs) {
+  if (!jobs) {
+    const Lender make = findLender();
+    shared_ = make.jobserver;
+    jobs = shared_ >= 0 ? 1 : std::min(make.most, userLimits().jobsOrProcessors());
+    if (shared_ < 0 && !MakeFlags::ofEnvironment().jobserver.empty())
+      warn(
+          "make's jobserver is out of reach, so one step runs at a time\n  start the recipe with "
+          "'+'");
+  }
   // A pipe made earlier could get the numbers of one that make has closed, and pass for it.
   if (pipe2(own_.data(), O_NONBLOCK | O_CLOEXEC) != 0)
     fail("cannot create a pipe: {}", std::strerror(errno));
-  const unsigned count = jobs.value_or(shared_ < 0 ? processorCount() : 1);
-  for (unsigned i = 0; i < count; ++i) giveBack({own_[1]});
+  for (unsigned i = 0; i < *jobs; ++i) giveBack({own_[1]});
   if (shared_ >= 0) return;
   const std::string auth = format("--jobserver-auth=fifo:/proc/{}/fd/{}", getpid(), own_[0]);
   setenv("MAKEFLAGS", auth.c_str(), /*replace=*/1);
@@ -109,7 +126,7 @@ void runInParallel(size_t count, const std::function<void(size_t)>& work) {
       next = count;
     }
   };
-  static const int jobserver = openJobserver();
+  const size_t most = slotsOfCommand() - 1;
   {
     // One thread looks for slots, so that two never count the same idle processor. Its pause lets
     // the last process that it started show up as runnable, and grows while it finds no slot.
@@ -117,16 +134,15 @@ void runInParallel(size_t count, const std::function<void(size_t)>& work) {
       constexpr std::chrono::milliseconds kShortestPause(5);
       constexpr std::chrono::milliseconds kLongestPause(50);
       std::chrono::milliseconds pause = kShortestPause;
-      const size_t most = jobserver < 0 ? processorCount() - 1 : kMaxChildren - 1;
       std::vector<std::jthread> workers;
       while (next < count && workers.size() < most) {
-        const std::optional<JobSlots::Slot> slot = borrowSlot(jobserver);
-        if (slot)
-          workers.emplace_back([&, slot] {
-            while (next < count) runOne();
-            JobSlots::giveBack(*slot);
-          });
+        BorrowedSlot slot = borrowSlot();
         pause = slot ? kShortestPause : std::min(pause + kShortestPause / 5, kLongestPause);
+        if (slot)
+          workers.emplace_back([&, slot = std::move(slot)]() mutable {
+            while (next < count) runOne();
+            slot.reset();
+          });
         std::this_thread::sleep_for(pause);
       }
     });

@@ -1,0 +1,53 @@
+#include "launcher/pass_through.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "launcher/invocation.h"
+#include "launcher/launcher.h"
+#include "support/files.h"
+
+namespace fatlink {
+namespace {
+
+// Standard input can be read only once, and a command that links may go on to run the program.
+std::optional<std::string> sourceOfRepeatableCompile(const Strings& argv) {
+  try {
+    const Invocation call = parseInvocation(argv);
+    if (call.links() || call.gpuSources.empty() ||
+        !std::ranges::all_of(call.flags.values(Role::Input), isFile))
+      return std::nullopt;
+    return call.flags[call.gpuSources.front()].value;
+  } catch (const Error&) {
+    stopIfInterrupted();
+    return std::nullopt;
+  }
+}
+
+void replay(const MemoryFile& file, std::FILE* stream) {
+  const std::string text = file.contents();
+  if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0)
+    fail("cannot write the compiler's output");
+}
+
+}  // namespace
+
+// What a run prints is held back until it is known to be the last. A terminal gets messages at
+// once, since the compiler would otherwise drop their colours.
+std::optional<int> runAsOneStep(ActionCache& cache, const Strings& argv) {
+  const std::optional<std::string> source = sourceOfRepeatableCompile(argv);
+  if (!source) return std::nullopt;
+  Step step = cache.step({.name = fileName(argv.front()), .subject = *source});
+  return step.complete([&] {
+    const MemoryFile output;
+    const MemoryFile errors;
+    const Outcome outcome = step.run({argv, {format("{}=1", kInsideFatlink)}}, output.descriptor(),
+                                     isatty(STDERR_FILENO) != 0 ? -1 : errors.descriptor());
+    replay(errors, stderr);
+    replay(output, stdout);
+    return outcome.status < 0 ? 128 - outcome.status : outcome.status;
+  });
+}
+
+}  // namespace fatlink

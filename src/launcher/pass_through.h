@@ -1,0 +1,12 @@
+// The compiler's own compile of a GPU source needs as much memory as fatlink's would. So it is a
+// step too, whereas any other command that is passed through takes this process's place.
+#pragma once
+
+#include "action/cache.h"
+
+namespace fatlink {
+
+// Returns the compiler's status, or nothing if the command is not a compile that can be repeated.
+std::optional<int> runAsOneStep(ActionCache& cache, const Strings& argv);
+
+}  // namespace fatlink

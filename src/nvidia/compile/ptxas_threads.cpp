@@ -1,0 +1,91 @@
+// With --split-compile, ptxas compiles several kernels at once. Every section of the cubin is then
+// the same, apart from a note that records the options, unless functions are compiled by
+// themselves. Those come out in another order. So threads are used only for a whole program in
+// which no function has its address taken, and the option is taken out of the note again.
+#include "nvidia/compile/ptxas_threads.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Endian.h>
+
+#include <set>
+
+#include "elf/packed.h"
+#include "elf/reader.h"
+
+namespace fatlink::nvidia {
+namespace {
+
+// ptxas takes about half a second for this much.
+constexpr size_t kLeastPtxForThreads = 128 << 10;
+
+bool areKnownOptions(const Strings& argv) {
+  return std::ranges::all_of(argv, [](const std::string& word) {
+    return !word.starts_with('-') || word.starts_with("-arch=") ||
+           contains({"-m64", "-o", "-O3", "-v", "-w", "--generate-line-info"}, word);
+  });
+}
+
+// Each mention of a function must be its declaration, its definition or a call. cicc may put a
+// call's target on a line of its own.
+bool hasOnlyDirectCalls(const PtxModule& ptx) {
+  for (const llvm::StringRef rest :
+       llvm::drop_begin(llvm::split(ptx.declarations, ".extern .func")))
+    if (const llvm::StringRef header = rest.split(';').first;
+        !header.contains(" vprintf\n") && !header.contains(" __assertfail\n"))
+      return false;
+  std::set<std::string_view> callees;
+  for (const PtxFunction& function : ptx.functions)
+    if (!function.isKernel) callees.insert(function.symbol);
+  const auto isDirect = [&](llvm::StringRef line) {
+    if (line.contains(".callprototype") || line.contains(".calltargets")) return false;
+    if (callees.empty() || line.contains(".func ") || line.ltrim().starts_with("call")) return true;
+    const Strings words = fatlink::split(line.split("//").first, " \t,;(){}[]+=");
+    return (words.size() == 1 && line.rtrim().ends_with(",")) ||
+           std::ranges::none_of(words,
+                                [&](const std::string& word) { return callees.contains(word); });
+  };
+  return llvm::all_of(llvm::split(ptx.declarations, '\n'), isDirect) &&
+         std::ranges::all_of(ptx.functions, [&](const PtxFunction& function) {
+           return llvm::all_of(llvm::split(function.text, '\n'), isDirect);
+         });
+}
+
+bool gainsFromThreads(const Toolchain& toolchain, const Action& ptxas, const PtxModule& ptx) {
+  size_t size = 0;
+  for (const PtxFunction& function : ptx.functions) size += function.text.size();
+  return size >= kLeastPtxForThreads && ptxas.outputs.size() == 1 &&
+         contains({"13.0", "13.1", "13.2", "13.3", "13.4", "13.5"}, toolchain.version) &&
+         areKnownOptions(ptxas.command.argv) && hasOnlyDirectCalls(ptx);
+}
+
+// The options are the last string of the only note in their section. The note's second word is the
+// size of what follows its name.
+bool removeFromNote(std::string& cubin, const std::string& option) {
+  const ElfFile file = readElf("what ptxas wrote", {cubin, nullptr}, ElfDepth::Sections);
+  const Section* section = file.findSection(".note.nv.tkinfo");
+  if (section == nullptr) return false;
+  std::string note = llvm::StringRef(section->bytes).rtrim('\0').str();
+  const size_t at = note.rfind(option);
+  if (at == std::string::npos || note.find('\0', at) != std::string::npos) return false;
+  note.erase(at, option.size());
+  note.resize(llvm::alignTo(note.size() + 1, 4));
+  llvm::support::endian::write32le(
+      &note[4], llvm::support::endian::read32le(&note[4]) - (section->bytes.size() - note.size()));
+  return replacePackedSection(cubin, section - file.sections.data(), note);
+}
+
+}  // namespace
+
+Result executePtxas(const Session& session, Action ptxas, const PtxModule& ptx) {
+  if (gainsFromThreads(session.toolchain(), ptxas, ptx)) ptxas.threadsFlag = "--split-compile=";
+  Result result = session.execute(ptxas);
+  if (result.threads == 1 ||
+      (result.status == 0 &&
+       removeFromNote(result.outputs.front(), format("-split-compile {} ", result.threads))))
+    return result;
+  ptxas.threadsFlag.clear();
+  return session.execute(ptxas);
+}
+
+}  // namespace fatlink::nvidia
