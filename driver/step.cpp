@@ -103,9 +103,7 @@ Session sessionFrom(const Arguments& arguments, const Vendor* vendor, std::strin
         return handed ? *handed : own.get();
       });
   session.workDir = workDir;
-  session.label = {.target = arguments.value("--arch"),
-                   .subject = arguments.inputs().size() == 1 ? arguments.inputs().front()
-                                                             : arguments.value("-o")};
+  session.label.subject = arguments.value("-o");
   session.dryRun = arguments.has("--dry-run");
   session.verbose = arguments.has("-v");
   session.keepTemps = arguments.has("--keep-temps");

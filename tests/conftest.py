@@ -11,12 +11,15 @@ from support.workspace import Workspace
 
 
 def pytest_configure(config):
-    """A run has a cache of its own, which its workers inherit, unless it is given one to keep."""
-    if hasattr(config, "workerinput"):
-        return
+    """A run has a cache of its own, which its workers inherit, unless it is given one to keep.
+
+    Each worker has its own table of steps, since some tests hold theirs up."""
     directory = tempfile.TemporaryDirectory(prefix="fatlink-tests-")
     config.add_cleanup(directory.cleanup)
-    os.environ["FATLINK_CACHE_DIR"] = os.environ.get("FATLINK_TEST_CACHE_DIR", directory.name)
+    os.environ["FATLINK_RUNTIME_DIR"] = f"{directory.name}/runtime"
+    if not hasattr(config, "workerinput"):
+        cache = os.environ.get("FATLINK_TEST_CACHE_DIR", f"{directory.name}/cache")
+        os.environ["FATLINK_CACHE_DIR"] = cache
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@
 
 namespace fatlink {
 
-Session Session::about(std::string subject) const {
+Session Session::about(std::string subject, std::string target) const {
   Session copy = *this;
-  copy.label.subject = std::move(subject);
+  copy.label = {.target = std::move(target), .subject = std::move(subject)};
   return copy;
 }
 

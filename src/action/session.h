@@ -24,7 +24,7 @@ struct Session {
   bool warnsOfCode = true;  // False with -w.
 
   const Toolchain& toolchain() const { return resolution.get(); }
-  Session about(std::string subject) const;
+  Session about(std::string subject, std::string target = "") const;
   Tally& tally() const { return cache->tally(); }
 
   // Why no step of this command may use the cache, if there is a reason.

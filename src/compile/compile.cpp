@@ -12,7 +12,9 @@ std::string CompileRequest::task() const {
 Strings compileUnit(Splitter splitter, const Session& session, const CompileRequest& request) {
   if (request.emit != Emit::Object && request.emit != Emit::Preprocessed)
     session.tally().note(Refusal(Reason::OtherAction, "it writes a listing"));
-  const Compiled compiled = splitter(session, request);
+  const bool isForOneArch = request.part == CompileRequest::Part::Device;
+  const Compiled compiled =
+      splitter(session.about(request.source, isForOneArch ? request.archs.front() : ""), request);
   if (!compiled.needsOtherFile) expectSuccess(compiled, request.task());
   std::fputs(compiled.output.c_str(), stderr);
   if (compiled.needsOtherFile)

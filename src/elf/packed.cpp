@@ -24,13 +24,14 @@ std::string_view bytesOfHeaders(const std::vector<Header>& headers) {
   return {reinterpret_cast<const char*>(headers.data()), headers.size() * sizeof(Header)};
 }
 
-// Lays the file out anew, with `bytes` for the section at `index` if there are any.
+// Lays the file out anew from the section at `index` on, which gets `bytes` if there are any.
 std::optional<std::string> pack(std::string_view file, size_t index, std::string_view bytes) {
   using namespace llvm::ELF;
   Elf64_Ehdr header = headersAt<Elf64_Ehdr>(file, 0, 1).at(0);
   std::vector sections = headersAt<Elf64_Shdr>(file, header.e_shoff, header.e_shnum);
   std::vector segments = headersAt<Elf64_Phdr>(file, header.e_phoff, header.e_phnum);
-  std::string packed(file.substr(0, sizeof header));
+  if (index >= sections.size()) return std::nullopt;
+  std::string packed(file.substr(0, sections[index].sh_offset));
   // Where parts began and ended, from the old place to the new. An empty one has the last word on
   // neither.
   std::map<uint64_t, uint64_t> starts;
@@ -49,7 +50,7 @@ std::optional<std::string> pack(std::string_view file, size_t index, std::string
     offset = packed.size();
     packed += part;
   };
-  for (size_t i = 1; i < sections.size(); ++i) {
+  for (size_t i = index; i < sections.size(); ++i) {
     Elf64_Shdr& section = sections[i];
     const uint64_t size = section.sh_type == SHT_NOBITS ? 0 : section.sh_size;
     const bool isReplaced = i == index && !bytes.empty();

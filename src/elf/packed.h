@@ -9,7 +9,8 @@
 namespace fatlink {
 
 // Gives a section of a file that readElf() accepts other bytes, and packs the file again. Returns
-// false, and changes nothing, unless the file was packed. No segment may hold that section.
+// false, and changes nothing, unless the file was packed from that section on. No segment may hold
+// that section.
 [[nodiscard]] bool replacePackedSection(std::string& file, size_t index, std::string_view bytes);
 
 }  // namespace fatlink

@@ -9,12 +9,14 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from . import code
 from .chart import render_chart
 from .edits import edits_table
 from .measure import BenchError, output_of
+from .memory import compiles_in, memory_rows, own_compiles
 from .report import render_tables
 from .results import Result, load_comparisons
 from .subject import ROOT, Subject
@@ -36,6 +38,8 @@ def _parse() -> argparse.Namespace:
     add("--run", action="store_true", help="also check and time the kernels on this GPU")
     add("--no-rebuilds", action="store_true", help="leave out the builds after an edit")
     add("--edits", action="store_true", help="instead, edit one big AMD source, beside ccache")
+    add("--memory", action="store_true", help="instead, build heavy sources within a memory budget")
+    add("--commands", type=Path, metavar="JSON", help="for --memory: use these compile commands")
     add("--fatlink", type=Path, default=ROOT / "build/release/prefix/bin/fatlink")
     add("--results", type=Path, default=ROOT / "build/bench", metavar="DIR")
     add("--report", action="store_true", help="build nothing; show the stored results")
@@ -103,6 +107,23 @@ def _bench_edits(options: argparse.Namespace) -> None:
             print(f"{_compiler_name(compiler)}. {table}\n", flush=True)
 
 
+def _bench_memory(options: argparse.Namespace) -> None:
+    fatlink = options.fatlink.absolute()
+    for typed in options.arch or ["gfx942"]:
+        archs = typed.split(",")
+        compiler = _compilers(options.compiler, amd=typed.startswith("gfx"))[0]
+        with tempfile.TemporaryDirectory(prefix="fatlink-bench-") as temp:
+            compiles = (
+                compiles_in(options.commands)
+                if options.commands
+                else own_compiles(Path(temp), compiler, archs)
+            )
+            prepare = partial(_use_empty_store, fatlink=fatlink, compiler=compiler, archs=archs)
+            print(f"{_compiler_name(compiler)}, {typed}, {_machine(options.jobs)}")
+            for row in memory_rows(compiles, options.jobs, fatlink, prepare):
+                print(row, flush=True)
+
+
 def _bench(options: argparse.Namespace) -> None:
     fatlink = options.fatlink.absolute()
     for archs, compiler, way in [] if options.report else list(_runs(options)):
@@ -129,6 +150,6 @@ def _bench(options: argparse.Namespace) -> None:
 
 try:
     arguments = _parse()
-    (_bench_edits if arguments.edits else _bench)(arguments)
+    (_bench_edits if arguments.edits else _bench_memory if arguments.memory else _bench)(arguments)
 except (BenchError, OSError) as error:
     sys.exit(f"bench: error: {error}")
