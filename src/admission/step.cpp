@@ -2,10 +2,13 @@
 
 #include <llvm/Support/xxhash.h>
 
+#include <algorithm>
+#include <array>
 #include <condition_variable>
 #include <csignal>
 #include <fstream>
 #include <thread>
+#include <utility>
 
 #include "admission/machine.h"
 #include "admission/policy.h"
@@ -40,6 +43,18 @@ bool sleepUnlessStopped(const std::stop_token& stop, uint64_t microseconds) {
   std::condition_variable_any().wait_for(lock, stop, std::chrono::microseconds(microseconds),
                                          [] { return false; });
   return stop.stop_requested();
+}
+
+// A shell reports a child that SIGKILL ended as 137. The drivers of GCC, clang and nvcc only say
+// so, perhaps in another language, and then the kernel's count tells.
+bool wasKilled(int status, std::string_view messages, uint64_t killsBefore) {
+  const auto isSaid = [&](const char* text) { return messages.find(text) != std::string::npos; };
+  return status == -SIGKILL || status == 128 + SIGKILL ||
+         std::ranges::any_of(
+             std::array{": Killed signal terminated program", "unable to execute command: Killed",
+                        "died due to signal 9"},
+             isSaid) ||
+         killsForMemory() != killsBefore;
 }
 
 }  // namespace
@@ -138,6 +153,8 @@ void Step::takeIdleJobs(unsigned mostThreads) {
 unsigned Step::awaitTurn(unsigned mostThreads, bool isElsewhere) {
   std::unique_lock lock(mutex_);
   if (entry_.state != Entry::Free || isInsideStep()) return entry_.jobs;
+  // What a step takes here and what its launcher takes say nothing of each other.
+  if (isElsewhere) last_.reset();
   entry_ = entryOfThisProcess();
   entry_.set(Entry::Urgent, label_.isAwaited);
   entry_.set(Entry::Alone, isAlone_);
@@ -198,25 +215,21 @@ void Step::watch(int pid, const std::stop_token& done) {
   if (!pause) endTree(pid);
 }
 
-// A shell reports a child that SIGKILL ended as 137. A compiler's driver just fails, so there only
-// the kernel's count tells.
-void Step::expectNoKill(const Outcome& outcome, uint64_t killsBefore) {
-  if (outcome.status == 0 || (outcome.status != -SIGKILL && outcome.status != 128 + SIGKILL &&
-                              killsForMemory() == killsBefore))
-    return;
+void Step::noteKill(const std::string& messages) {
   ending_ = kKilled;
-  if (std::exchange(isAlone_, true))
-    throw OutOfMemory(format(
-        "{} was killed twice, the second time with no other step beside it\n"
-        "  its peak was {}, so it probably needs more memory than the machine or its control group "
-        "has\n  free or add memory, or split the source",
-        label_.title(), spellSize(report_.peakBytes)));
+  if (!std::exchange(isAlone_, true)) return;
+  std::fputs(messages.c_str(), stderr);
+  throw OutOfMemory(format(
+      "{} was killed twice, the second time with no other step beside it\n"
+      "  its peak was {}, so it probably needs more memory than the machine or its control group "
+      "has\n  free or add memory, or split the source",
+      label_.title(), spellSize(report_.peakBytes)));
 }
 
-Outcome Step::run(const Command& command, int output, int errors) {
+Outcome Step::run(const Command& command, const MemoryFile& output, const MemoryFile* errors) {
   awaitTurn();
   const uint64_t killsBefore = killsForMemory();
-  Child child(command, output, errors);
+  Child child(command, output.descriptor(), errors != nullptr ? errors->descriptor() : -1);
   // If the kernel must kill, a step is the process whose loss costs least.
   std::ofstream(format("/proc/{}/oom_score_adj", child.pid())) << 1000;
   if (!isInsideStep()) {
@@ -230,7 +243,8 @@ Outcome Step::run(const Command& command, int output, int errors) {
   report_.peakBytes = std::max(report_.peakBytes, entry_.peak);
   if (ending_ != kEndedForMemory) {
     ending_ = outcome.status == 0 ? kDone : "failed";
-    expectNoKill(outcome, killsBefore);
+    const std::string messages = outcome.status != 0 && errors != nullptr ? errors->contents() : "";
+    if (outcome.status != 0 && wasKilled(outcome.status, messages, killsBefore)) noteKill(messages);
   }
   if (ending_ != kEndedForMemory && ending_ != kKilled) return outcome;
   leastBytes_ = std::max(leastBytes_, (entry_.peak + (entry_.peak / 2)) / entry_.jobs);
@@ -240,7 +254,7 @@ Outcome Step::run(const Command& command, int output, int errors) {
 
 Outcome Step::run(const Command& command) {
   const MemoryFile log;
-  Outcome outcome = run(command, log.descriptor(), log.descriptor());
+  Outcome outcome = run(command, log, &log);
   outcome.output = log.contents();
   return outcome;
 }
@@ -270,7 +284,8 @@ void Step::leaveLocked() {
   if (ending_ == kDone) {
     Profile profile = curve_.profile();
     profile.peak = entry_.peak / entry_.jobs;
-    ledger.learn(entry_.kind, report_.profile.emplace(profile));
+    ledger.learn(entry_.kind, profile);
+    if (!entry_.has(Entry::Elsewhere)) report_.profile = profile;
   } else if (const auto like = ledger.profileOf(entry_.kind); like && like->peak < leastBytes_) {
     ledger.learn(entry_.kind, Profile::flat(leastBytes_));
   }

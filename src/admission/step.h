@@ -9,6 +9,7 @@
 
 #include "admission/job_slots.h"
 #include "admission/ledger.h"
+#include "support/files.h"
 
 namespace fatlink {
 
@@ -67,8 +68,8 @@ class Step {
 
   // Runs a command of an attempt, and captures its messages. Throws OutOfMemory.
   Outcome run(const Command& command);
-  // The same, with descriptors as for a Child.
-  Outcome run(const Command& command, int output, int errors);
+  // The same, into files of the caller's. Without one for errors, those go to this process's own.
+  Outcome run(const Command& command, const MemoryFile& output, const MemoryFile* errors);
 
   // For a tool that waits for other steps. Another thread than run()'s lends them its job.
   void restWhile(const std::function<void()>& work);
@@ -86,7 +87,7 @@ class Step {
   void updateForecast(const Policy& policy);
   void watch(int pid, const std::stop_token& done);
   std::optional<uint64_t> sample(int pid);
-  void expectNoKill(const Outcome& outcome, uint64_t killsBefore);
+  void noteKill(const std::string& messages);
   void leave();
   void leaveLocked();
 

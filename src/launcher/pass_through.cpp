@@ -11,11 +11,12 @@
 namespace fatlink {
 namespace {
 
-// Standard input can be read only once, and a command that links may go on to run the program.
+// Standard input can be read only once, and nvcc can go on to run the program.
 std::optional<std::string> sourceOfRepeatableCompile(const Strings& argv) {
   try {
     const Invocation call = parseInvocation(argv);
-    if (call.links() || call.gpuSources.empty() ||
+    const Strings words = call.flags.argv();
+    if (call.gpuSources.empty() || contains(words, "-run") || contains(words, "--run") ||
         !std::ranges::all_of(call.flags.values(Role::Input), isFile))
       return std::nullopt;
     return call.flags[call.gpuSources.front()].value;
@@ -42,8 +43,8 @@ std::optional<int> runAsOneStep(ActionCache& cache, const Strings& argv) {
   return step.complete([&] {
     const MemoryFile output;
     const MemoryFile errors;
-    const Outcome outcome = step.run({argv, {format("{}=1", kInsideFatlink)}}, output.descriptor(),
-                                     isatty(STDERR_FILENO) != 0 ? -1 : errors.descriptor());
+    const Outcome outcome = step.run({argv, {format("{}=1", kInsideFatlink)}}, output,
+                                     isatty(STDERR_FILENO) != 0 ? nullptr : &errors);
     replay(errors, stderr);
     replay(output, stdout);
     return outcome.status < 0 ? 128 - outcome.status : outcome.status;

@@ -12,6 +12,7 @@ from support.store import empty_store
 from trust.vendors import AMD
 
 SOURCE = "".join(f"__global__ void k{n}(int* p) {{ *p = {n}; }}\n" for n in range(3))
+KILL_ONCE = "if mkdir once 2>/dev/null; then kill -9 $PPID; fi"
 
 
 def way_in(way, compiler):
@@ -99,10 +100,17 @@ def test_a_killed_step_runs_again_alone_and_then_is_named(ws, machine, compiler,
     assert not (ws / "a.o").exists()
     assert (ws / "log").read_text().startswith("fatlink: failed: ")
 
-    assert attempt("[ -e once ] || { touch once; kill -9 $PPID; }") == ""
+    assert attempt(KILL_ONCE) == ""
     repeated = (ws / "a.o").read_bytes()
     attempt("true")
     assert (ws / "a.o").read_bytes() == repeated
+
+
+def test_a_tool_that_is_killed_behind_its_driver_counts_too(ws, machine):
+    ws.write("a.cu", SOURCE)
+    env = machine.hook("/cc1plus", f"grep -q 'a[.]cu' /proc/$PPID/cmdline || exit 0; {KILL_ONCE}")
+    assert machine.fatlink(toolchain.nvcc(), "-c", "a.cu", env=env).stderr == ""
+    assert "a.cu: preprocessor (killed)" in {event["name"] for event in machine.events("step")}
 
 
 def test_a_compile_whose_steps_are_ended_gives_the_same_bytes(ws, machine, compiler):

@@ -85,6 +85,11 @@ def test_debugging(ws):
     assert "answer.cu" in (ws / "examples/find_package/report.html").read_text()
 
 
+def test_memory(ws):
+    assert "time spent waiting" in pages.follow(ws, "memory")
+    assert "answer.cu: device compile" in (ws / "examples/find_package/build.json").read_text()
+
+
 def test_caching(ws):
     output = pages.follow(ws, "caching", env={"CCACHE_DIR": ws / "ccache"})
     assert "kernels reused" in output
