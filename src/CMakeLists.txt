@@ -16,6 +16,11 @@ foreach(source IN LISTS sources)
   string(MAKE_C_IDENTIFIER "${group}" group)
   set_property(SOURCE "${source}" PROPERTY UNITY_GROUP "${group}")
 endforeach()
+# Without the unity build, most of the time would go into parsing these again and again.
+if(NOT CMAKE_UNITY_BUILD)
+  target_precompile_headers(fatlink_core PUBLIC <algorithm> <chrono> <filesystem> <functional>
+    <future> <map> <memory> <optional> <set> <string> <vector> <fmt/core.h> <llvm/ADT/StringRef.h>)
+endif()
 target_include_directories(fatlink_core PUBLIC .)
 target_link_libraries(fatlink_core PUBLIC fatlink_dependencies)
 set_source_files_properties(support/installation.cpp PROPERTIES

@@ -4,8 +4,6 @@
 #include <llvm/ADT/StringExtras.h>
 #include <zstd.h>
 
-#include "support/sizes.h"
-
 namespace fatlink {
 namespace {
 
@@ -117,12 +115,11 @@ void ActionCache::setHint(Hint kind, const Strings& subject, const Strings& valu
 
 // The source counts by the end of its path, since pip builds in a new directory each time. Steps
 // that are small and quick get no hint of their own, unless they once were not.
-Step ActionCache::step(const StepLabel& label) {
+Step ActionCache::step(const StepLabel& label, std::optional<Profile> last) {
   constexpr uint64_t kLargeStep = 256 * kMiB;
   constexpr uint64_t kLongStep = 1'000'000;
   const Strings subject{fileName(directoryOf(absolutePath(label.subject))), fileName(label.subject),
                         label.step()};
-  std::optional<Profile> last;
   if (const std::optional<Strings> parts =
           label.subject.empty() ? std::nullopt : hint(Hint::Memory, subject);
       parts && parts->size() == 4)
@@ -132,7 +129,7 @@ Step ActionCache::step(const StepLabel& label) {
     tally_.note({report.waitedMicroseconds, report.repeats, report.peakBytes, label.step()});
     store_->count("microseconds_waited", report.waitedMicroseconds);
     store_->count("steps_repeated", report.repeats);
-    store_->notePeak({report.peakBytes, label.title()});
+    if (report.peakBytes != 0) store_->notePeak({report.peakBytes, label.title()});
     if (!report.profile || label.subject.empty()) return;
     const auto [peak, rise, hold, afterwards] = *report.profile;
     if (last || peak >= kLargeStep || rise + hold >= kLongStep)

@@ -3,6 +3,7 @@
 
 #include "action/action.h"
 #include "action/tally.h"
+#include "support/sizes.h"
 
 namespace fatlink {
 
@@ -44,12 +45,25 @@ class ActionCache {
   void setHint(Hint kind, const Strings& subject, const Strings& value);
 
   // A step that knows how it went last time, and that ends up in the tally and the statistics.
-  Step step(const StepLabel& label);
+  Step step(const StepLabel& label, std::optional<Profile> last = {});
+
+  // Calls `ask`, which has a compiler say what it would do, once a job is free. Nothing watches it,
+  // so after a few seconds it counts as suspended and holds nobody up.
+  template <class Ask>
+  auto inTurn(const Ask& ask) {
+    Step question = step({"question"}, Profile::flat(kQuestionBytes));
+    return question.complete([&] {
+      question.awaitTurn();
+      return ask();
+    });
+  }
 
   Tally& tally() { return tally_; }
   void finish(const Strings& argv) { tally_.finish(argv, *store_); }
 
  private:
+  static constexpr uint64_t kQuestionBytes = 80 * kMiB;  // What clang takes to start.
+
   std::unique_ptr<Store> store_;
   Tally tally_;
 };

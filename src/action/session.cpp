@@ -99,9 +99,11 @@ Outcome Session::ask(const Command& probe) const {
   if (const std::optional<Result> answer = cache->peek(action)) return *answer;
   // An interrupted compiler may leave files behind.
   const TempDir temp(/*keep=*/false);
-  Outcome answer = fatlink::execute(
-      {probe.argv, Strings{"TMPDIR=" + temp.path()} + probe.environment, probe.directory},
-      Output::Capture);
+  Outcome answer = cache->inTurn([&] {
+    return fatlink::execute(
+        {probe.argv, Strings{"TMPDIR=" + temp.path()} + probe.environment, probe.directory},
+        Output::Capture);
+  });
   if (answer.status == 0) cache->put(action, {answer});
   return answer;
 }

@@ -144,6 +144,12 @@ bool Policy::takesOnlyIdleJobs(unsigned processors) const {
   return std::ranges::none_of(forJobs_, wantsJob) && hasJobs(processors);
 }
 
+size_t Policy::placeInQueue() const {
+  return std::ranges::count_if(forJobs_, [&](const Entry* other) {
+    return !other->holdsMemory() && isAhead(*other, self_);
+  });
+}
+
 Profile Policy::guess() const {
   uint64_t bytes = self_.has(Entry::Elsewhere) ? 0 : 256 * kMiB;
   for (const Entry* other : forMemory_)

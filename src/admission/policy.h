@@ -35,6 +35,9 @@ class Policy {
   // Whether the forecasts of this step and of those that run stay within the budget.
   bool fits(uint64_t budget) const;
 
+  // How many steps are before it in the queue.
+  size_t placeInQueue() const;
+
   // What to expect of a step of this kind, if none has ever ended.
   Profile guess() const;
 

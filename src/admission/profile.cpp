@@ -53,7 +53,12 @@ Profile MemoryCurve::forecast(const Profile& expected, uint64_t least) const {
   // A driver's first tools are small, so a fall from far below the expected peak says nothing.
   if (hasFallen() && peak_ >= std::max(expected.peak, least) / 3)
     return Profile::flat(resident + (resident / 10));
-  const uint64_t top = std::max({expected.peak, least, resident + (resident / 4)});
+  const uint64_t seen = std::max(least, resident + (resident / 4));
+  // It would have reached that peak long ago, and must not hold memory back for it.
+  constexpr uint64_t kGrace = 5'000'000;
+  if (expected.rise != 0 && elapsed > (4 * (expected.rise + expected.hold)) + kGrace)
+    return Profile::flat(seen);
+  const uint64_t top = std::max(expected.peak, seen);
   // A larger step of one kind takes longer too.
   const auto toScale = [&](uint64_t value) { return scaled(value, top, expected.peak); };
   const bool isUnlike =

@@ -114,15 +114,25 @@ void Step::queueUp(std::unique_lock<std::mutex>& lock, Entry::State state) {
   const uint64_t start = monotonicMicroseconds();
   entry_.state = state;
   ledger.publish(entry_);
-  uint32_t seen = ledger.generation();
-  if (tryToStart(ledger.entries(entry_.place))) return;
-  do {
+  for (bool isFirst = true; entry_.state != Entry::Free; isFirst = false) {
+    const uint32_t seen = ledger.generation();
+    const std::vector<Entry> others = ledger.entries(entry_.place);
+    if (tryToStart(others)) {
+      if (isFirst) return;
+      break;
+    }
+    // Every change would otherwise wake all of a long queue.
+    const size_t rounds =
+        Policy(entry_, others, userLimits()).placeInQueue() / userLimits().jobsOrProcessors();
     lock.unlock();
-    ledger.awaitChange(seen);
+    if (rounds < 2)
+      ledger.awaitChange(seen);
+    else
+      std::this_thread::sleep_for(
+          std::chrono::microseconds(std::min(rounds * kShortestWatch, kLongestWatch)));
     lock.lock();
     stopIfInterrupted();
-    seen = ledger.generation();
-  } while (entry_.state != Entry::Free && !tryToStart(ledger.entries(entry_.place)));
+  }
   const uint64_t end = monotonicMicroseconds();
   report_.waitedMicroseconds += end - start;
   if (entry_.state == Entry::Running)

@@ -7,13 +7,15 @@ import subprocess
 import sys
 import time
 from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 
 import pytest
 
 from support import toolchain
 
-# It stands for a compiler that fatlink passes a command to. For a source NAME.cu it notes each start
-# in NAME.runs, takes as many megabytes as the source says at any time, and ends once NAME.end exists.
+# It stands for a compiler that fatlink passes a command to. For a source NAME.cu it notes each
+# start in NAME.runs, takes as many megabytes as the source says at any time, and ends once NAME.end
+# exists.
 HOG = """\
 import os, pathlib, sys, time
 source = pathlib.Path(sys.argv[-1])
@@ -55,6 +57,7 @@ class Machine(AbstractContextManager):
             "FATLINK_LOG": ws / "log",
             "MAKEFLAGS": "",
         }
+        self.hog_cache = {"FATLINK_CACHE_DIR": ws / "hog/cache"}
         ws.write("hog/nvcc", f"#!{sys.executable} -S\n{HOG}").chmod(0o755)
 
     def __exit__(self, *_):
@@ -92,7 +95,12 @@ class Machine(AbstractContextManager):
         self.ws.write(f"{name}.cu", str(megabytes))
         if ends:
             self.end(name)
-        return self.start(toolchain.FATLINK, "hog/nvcc", "-v", "-c", f"{name}.cu")
+        return self.start(
+            toolchain.FATLINK, "hog/nvcc", "-v", "-c", f"{name}.cu", env=self.hog_cache
+        )
+
+    def await_queued(self, process):
+        until(lambda: "-steps-" in Path(f"/proc/{process.pid}/maps").read_text())
 
     def end(self, name):
         self.ws.write(f"{name}.end", "")

@@ -3,7 +3,6 @@
 import os
 import shlex
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -110,7 +109,7 @@ def test_a_waiting_command_can_be_interrupted(machine):
     machine.start_hog("holder")
     until(lambda: machine.runs("holder"))
     waiter = machine.start_hog("waiter")
-    until(lambda: "-steps-" in Path(f"/proc/{waiter.pid}/maps").read_text())
+    machine.await_queued(waiter)
     waiter.terminate()
     assert waiter.wait(timeout=120) == -signal.SIGTERM
     assert machine.runs("waiter") == []

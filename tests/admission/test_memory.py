@@ -1,8 +1,9 @@
 """Steps are admitted, ended and repeated by memory, and their bytes do not depend on it."""
 
 import json
-import os
 import re
+import time
+from pathlib import Path
 
 import pytest
 
@@ -30,14 +31,14 @@ def costliest_step(compiler):
 
 
 def test_the_younger_step_is_ended_and_the_next_build_knows_better(ws, machine):
-    machine.env |= empty_store(ws) | {"FATLINK_JOBS": 4, "FATLINK_MAX_MEMORY": "560M"}
+    machine.env |= machine.hog_cache | {"FATLINK_JOBS": 4, "FATLINK_MAX_MEMORY": "560M"}
     old = machine.start_hog("old")
     until(lambda: machine.runs("old"))
     young = machine.start_hog("young")
     until(lambda: machine.runs("young"))
     for name in ("old", "young"):
         ws.write(f"{name}.cu", "300")
-    until(lambda: not os.path.exists(f"/proc/{machine.runs('young')[0]}"))
+    until(lambda: not Path(f"/proc/{machine.runs('young')[0]}").exists())
     for name in ("old", "young"):
         machine.end(name)
     assert (finish(old), finish(young)) == ("compiling old.cu\n", "compiling young.cu\n")
@@ -52,11 +53,18 @@ def test_the_younger_step_is_ended_and_the_next_build_knows_better(ws, machine):
     assert {peak["step"] for peak in found["largest_peaks"]} == {"old.cu: nvcc", "young.cu: nvcc"}
     assert "MiB  " in machine.fatlink("cache", "--stats").stdout.splitlines()[-1]
 
-    # Only the cache can tell the next build, since it has another table of steps.
-    machine.env |= {"FATLINK_RUNTIME_DIR": ws / "other", "FATLINK_MAX_MEMORY": "200M"}
-    for process in [machine.start_hog(name, 300) for name in ("old", "young")]:
-        finish(process)
-    assert (len(machine.runs("old")), len(machine.runs("young"))) == (2, 3)
+    # Only the cache can tell the next build, which has another table of steps. Two steps that are
+    # not known would fit.
+    machine.env |= {"FATLINK_RUNTIME_DIR": ws / "other"}
+    unknown = machine.start_hog("unknown")
+    until(lambda: machine.runs("unknown"))
+    young = machine.start_hog("young")
+    machine.await_queued(young)
+    time.sleep(0.3)
+    assert len(machine.runs("young")) == 2
+    machine.end("unknown")
+    finish(unknown)
+    finish(young)
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -144,7 +152,7 @@ def test_the_timeline_holds_every_step_and_command_of_a_build(ws, machine, compi
     step = compiler.vendor.step("build")
     machine.fatlink(*step, "-include", "portable.h", "-j2", "a.cu", odd, "-o", "lib.o")
     steps = machine.events("step")
-    assert {"a.cu", 'b "\ufffd".cu'} < {os.path.basename(e["args"]["source"]) for e in steps}
+    assert {"a.cu", 'b "\ufffd".cu'} < {Path(e["args"]["source"]).name for e in steps}
     lanes = {}
     for event in sorted(steps + machine.events("wait"), key=lambda event: event["ts"]):
         assert event["ph"] == "X" and event["ts"] >= lanes.get(event["tid"], 0)

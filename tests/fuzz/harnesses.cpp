@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "admission/job_slots.h"
+#include "admission/jobserver.h"
 #include "amdgpu/compile/preamble.h"
 #include "amdgpu/summary.h"
 #include "core/manifest.h"
@@ -88,7 +88,7 @@ void text(const std::string& input) {
   attempt([&] { parseManifest(input, "file"); });
   attempt([&] { parseDepfile(input); });
   attempt([&] { parseArchList({input}); });
-  attempt([&] { jobserverIn(input); });
+  attempt([&] { MakeFlags::parse(input); });
   attempt([&] { amdgpu::preamblesOf(input); });
   attempt([&] { nvidia::sortFlags(nvidia::nvccFlagTable().parse(splitArguments(input))); });
   attempt([&] { clangFlagTable().parse(splitArguments(input)); });

@@ -24,7 +24,7 @@ HEAVY = """
       if (N % 2) printf("%f", x);
       p[N] = mix(x);
     }
-    void* kernels[] = {(void*)k<0>, (void*)k<1>, (void*)k<2>, (void*)k<3>, (void*)k<4>, (void*)k<5>};
+    void (*kernels[])(float*) = {k<0>, k<1>, k<2>, k<3>, k<4>, k<5>};
 """
 CASES = [(100, [])] + toolchain.THOROUGH * [(80, []), (90, ["-lineinfo"]), (120, ["-Xptxas=-O3"])]
 

@@ -125,6 +125,13 @@ TEST(MemoryCurve, FindsTheRiseAndTheFall) {
   EXPECT_EQ(curve.forecast(expected, 0).peak, 220);
 }
 
+TEST(MemoryCurve, GivesUpAPeakThatIsLongOverdue) {
+  MemoryCurve curve;
+  curve.add(60'000'000, 100);
+  EXPECT_EQ(curve.forecast({1000, 30'000'000, 0, 0}, 0).peak, 1000);
+  EXPECT_EQ(curve.forecast({1000, 3'000'000, 0, 0}, 0).peak, 125);
+}
+
 TEST(MakeFlags, TheLastBeforeTheVariablesCounts) {
   const MakeFlags flags = MakeFlags::parse("k -j4 --jobserver-fds=3,4 --jobserver-auth=fifo:/a");
   EXPECT_EQ(flags.jobserver, "fifo:/a");

@@ -27,7 +27,9 @@ _HEADER = """\
 template <int N> struct Int { static constexpr int value = N; };
 // A position in a layout, which remembers how it was reached.
 template <int N, class... Path> struct Offset {
-  template <int By> INLINE auto operator+(Int<By>) const { return Offset<N + By, Offset, Int<By>>(); }
+  template <int By> INLINE auto operator+(Int<By>) const {
+    return Offset<N + By, Offset, Int<By>>();
+  }
   template <int By> INLINE auto operator*(Int<By>) const { return Offset<N * By, Offset>(); }
   static constexpr int value = N;
 };

@@ -23,9 +23,10 @@ bool wantsColor(const Session& session, const Strings& arguments) {
   return session.color && std::ranges::none_of(arguments, decides);
 }
 
-Answer askCompiler(const Toolchain& toolchain, const Strings& arguments, const TempDir& temp) {
-  return askForJobs({Strings{toolchain.compiler} + arguments, {"TMPDIR=" + temp.path()}},
-                    {"hipcc"});
+Answer askCompiler(const Session& session, const Strings& arguments, const TempDir& temp) {
+  const Command command{Strings{session.toolchain().compiler} + arguments,
+                        {"TMPDIR=" + temp.path()}};
+  return session.cache->inTurn([&] { return askForJobs(command, {"hipcc"}); });
 }
 
 // The driver makes a source's id of its path and its whole command line.
@@ -124,7 +125,7 @@ const DriverJob* DriverPlan::linkOf(const DriverJob& frontEnd) const {
 }
 
 DriverPlan planOf(const Session& session, const CompileRequest& request, const TempDir& temp) {
-  const Answer answer = askCompiler(session.toolchain(), request.arguments, temp);
+  const Answer answer = askCompiler(session, request.arguments, temp);
   expectPlainWrapper(session.toolchain(), answer);
   std::vector<Strings> jobs = jobsIn(answer.output);
   if (jobs.empty())
@@ -136,7 +137,7 @@ DriverPlan planOf(const Session& session, const CompileRequest& request, const T
   expectPlainCompile(flags);
   obeyJobsFlag(flags);
   if (request.identity != request.arguments)
-    takeIdOfOtherCommand(jobs, askCompiler(session.toolchain(), request.identity, temp));
+    takeIdOfOtherCommand(jobs, askCompiler(session, request.identity, temp));
   expandWrapper(session, jobs, temp);
 
   DriverPlan plan;

@@ -76,7 +76,7 @@ Outcome generateBatch(const Session& session, const BackEnd& backEnd,
   }
   append(action.command.argv, files);
   if (!action.then.empty()) append(action.then, files);
-  Result all = session.execute(std::move(action));
+  Result all = session.execute(action);
   for (size_t i = 0; i < batch.size(); ++i) {
     Result& result = *batch[i].result;
     if (all.status != 0) {

@@ -59,10 +59,12 @@ void expectKnownFlags(const Toolchain& toolchain, const Flags& flags) {
     throw Refusal(*refusal);
 }
 
-Listing listSteps(const Toolchain& toolchain, const CompileRequest& request,
+Listing listSteps(const Session& session, const CompileRequest& request,
                   const std::string& scratch) {
+  const Toolchain& toolchain = session.toolchain();
   const Strings question{"--dryrun", "--keep", "--keep-dir", std::string(kPipelineDirectory)};
-  Answer answer = askNvcc({Strings{toolchain.compiler} + request.arguments + question});
+  Answer answer = session.cache->inTurn(
+      [&] { return askNvcc({Strings{toolchain.compiler} + request.arguments + question}); });
   expectPlainWrapper(toolchain, answer);
   for (const std::string& own : question)
     if (const auto place = std::ranges::find(answer.arguments, own);
@@ -113,7 +115,7 @@ void writeNvccDepfile(const Listing& listing, const Stages& stages, const Compil
 Outcome compileCommand(const Session& session, const CompileRequest& request) {
   const TempDir scratch(session.keepTemps);
   const Workspace workspace{session, request.source, scratch.path()};
-  const Listing listing = listSteps(session.toolchain(), request, scratch.path());
+  const Listing listing = listSteps(session, request, scratch.path());
   Stages stages(listing.steps);
   if (stages.cudafe.size() != 1 || stages.fatbinary.size() != 1 || stages.host.size() != 1 ||
       stages.preprocess.size() != stages.cicc.size() + 1)

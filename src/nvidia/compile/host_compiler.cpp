@@ -52,7 +52,7 @@ HostJobs listHostJobs(const Workspace& workspace, const Command& step) {
     throw Refusal(*refusal);
   Command question = workspace.session.toolchain().asTool(step);
   question.environment.push_back("TMPDIR=" + workspace.scratch);
-  const Answer answer = askForJobs(question);
+  const Answer answer = workspace.session.cache->inTurn([&] { return askForJobs(question); });
   const std::vector<Strings> listed = jobsIn(answer.output);
   if (answer.status != 0 || listed.empty())
     throw Refusal(Reason::CompilerRefuses, "the host compiler does not list its jobs");
