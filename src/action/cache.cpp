@@ -127,8 +127,9 @@ Step ActionCache::step(const StepLabel& label, std::optional<Profile> last) {
             std::stoull((*parts)[3])};
   return Step(label, last, [=, this](const StepReport& report) {
     tally_.note({report.waitedMicroseconds, report.repeats, report.peakBytes, label.step()});
-    store_->count("microseconds_waited", report.waitedMicroseconds);
-    store_->count("steps_repeated", report.repeats);
+    if (report.waitedMicroseconds != 0)
+      store_->count("microseconds_waited", report.waitedMicroseconds);
+    if (report.repeats != 0) store_->count("steps_repeated", report.repeats);
     if (report.peakBytes != 0) store_->notePeak({report.peakBytes, label.title()});
     if (!report.profile || label.subject.empty()) return;
     const auto [peak, rise, hold, afterwards] = *report.profile;

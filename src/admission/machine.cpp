@@ -86,14 +86,14 @@ struct MemoryGroup {
   uint64_t limit;
   bool isVersion1;
 
-  // The kernel drops the pages of files before it kills a process.
+  // The kernel drops the pages of files, and its own caches, before it kills a process.
   int64_t used() const {
     const std::string parts = readKernelFile(directory + "/memory.stat");
     const std::string prefix = isVersion1 ? "total_" : "";
     return leadingNumber(readKernelFile(
                directory + (isVersion1 ? "/memory.usage_in_bytes" : "/memory.current"))) -
            numberAfter(parts, prefix + "inactive_file ") -
-           numberAfter(parts, prefix + "active_file ");
+           numberAfter(parts, prefix + "active_file ") - numberAfter(parts, "slab_reclaimable ");
   }
 };
 

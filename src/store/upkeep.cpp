@@ -105,7 +105,8 @@ uint64_t Store::evictDownTo(uint64_t bytes) const {
 // The counted size errs on the high side, since a replaced entry counts twice. Evicting a tenth
 // more than is needed makes the walk over all entries rare.
 void Store::flush() {
-  if (counts_.empty() || isSwitchedOn(kReadOnly) || isSwitchedOn(kDisable) || wasInterrupted())
+  if ((counts_.empty() && peaks_.empty()) || isSwitchedOn(kReadOnly) || isSwitchedOn(kDisable) ||
+      wasInterrupted())
     return;
   makeDirectories(directory_);
   const FileLock lock(directory_ + "/statistics.lock", FileLock::Optional);
