@@ -122,9 +122,9 @@ Step ActionCache::step(const StepLabel& label, std::optional<Profile> last) {
                         label.step()};
   if (const std::optional<Strings> parts =
           label.subject.empty() ? std::nullopt : hint(Hint::Memory, subject);
-      parts && parts->size() == 4)
+      parts && parts->size() == 5)
     last = {std::stoull((*parts)[0]), std::stoull((*parts)[1]), std::stoull((*parts)[2]),
-            std::stoull((*parts)[3])};
+            std::stoull((*parts)[3]), std::stoull((*parts)[4])};
   return Step(label, last, [=, this](const StepReport& report) {
     tally_.note({report.waitedMicroseconds, report.repeats, report.peakBytes, label.step()});
     if (report.waitedMicroseconds != 0)
@@ -132,10 +132,10 @@ Step ActionCache::step(const StepLabel& label, std::optional<Profile> last) {
     if (report.repeats != 0) store_->count("steps_repeated", report.repeats);
     if (report.peakBytes != 0) store_->notePeak({report.peakBytes, label.title()});
     if (!report.profile || label.subject.empty()) return;
-    const auto [peak, rise, hold, afterwards] = *report.profile;
+    const auto [peak, rise, hold, afterwards, tail] = *report.profile;
     if (last || peak >= kLargeStep || rise + hold >= kLongStep)
       setHint(Hint::Memory, subject,
-              split(format("{} {} {} {}", peak, rise, hold, afterwards), " "));
+              split(format("{} {} {} {} {}", peak, rise, hold, afterwards, tail), " "));
   });
 }
 

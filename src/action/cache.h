@@ -51,7 +51,7 @@ class ActionCache {
   // so after a few seconds it counts as suspended and holds nobody up.
   template <class Ask>
   auto inTurn(const Ask& ask) {
-    Step question = step({"question"}, Profile::flat(kQuestionBytes));
+    Step question = step({"question"}, kQuestion);
     return question.complete([&] {
       question.awaitTurn();
       return ask();
@@ -62,7 +62,7 @@ class ActionCache {
   void finish(const Strings& argv) { tally_.finish(argv, *store_); }
 
  private:
-  static constexpr uint64_t kQuestionBytes = 80 * kMiB;  // What clang takes to start.
+  static constexpr Profile kQuestion{.peak = 80 * kMiB, .hold = 100'000};  // As clang starts.
 
   std::unique_ptr<Store> store_;
   Tally tally_;

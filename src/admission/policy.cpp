@@ -70,8 +70,8 @@ Policy::Verdict Policy::jobVerdict(unsigned processors) const {
   return hasJobs(processors) ? Verdict::Start : Verdict::NoJob;
 }
 
-// Memory only rises between the moments at which some step falls, so the highest sum is at one of
-// those.
+// Memory only rises between the moments at which some step falls or ends, so the highest sum is at
+// one of those.
 bool Policy::fits(uint64_t budget) const {
   uint64_t fixed = processBytes_;
   std::vector<const Entry*> steps{&self_};
@@ -81,11 +81,14 @@ bool Policy::fits(uint64_t budget) const {
     else
       fixed += other->resident;
   }
-  return std::ranges::all_of(steps, [&](const Entry* falling) {
-    const uint64_t time = falling->forecast.rise + falling->forecast.hold;
+  const auto fitsAt = [&](uint64_t time) {
     uint64_t sum = fixed;
     for (const Entry* step : steps) sum += step->forecast.memoryAt(time, step->resident);
     return sum <= budget;
+  };
+  return std::ranges::all_of(steps, [&](const Entry* step) {
+    const uint64_t fall = step->forecast.rise + step->forecast.hold;
+    return fitsAt(fall) && fitsAt(fall + step->forecast.tail);
   });
 }
 

@@ -197,7 +197,7 @@ std::optional<uint64_t> Step::sample(int pid) {
   const Policy policy(entry_, others, userLimits());
   // Its like can be planned for long before it ends.
   if (curve_.hasFallen() && entry_.jobs == 1 && !std::exchange(hasTaught_, true))
-    ledger.learn(entry_.kind, curve_.profile());
+    ledger.learn(entry_.kind, curve_.profile(/*hasEnded=*/false));
   updateForecast(policy);
   ledger.publish(entry_);
 
@@ -292,7 +292,7 @@ void Step::leaveLocked() {
   if (entry_.state == Entry::Free) return;
   Ledger& ledger = Ledger::instance();
   if (ending_ == kDone) {
-    Profile profile = curve_.profile();
+    Profile profile = curve_.profile(/*hasEnded=*/true);
     profile.peak = entry_.peak / entry_.jobs;
     ledger.learn(entry_.kind, profile);
     if (!entry_.has(Entry::Elsewhere)) report_.profile = profile;

@@ -12,7 +12,7 @@ HEAVY = """
     __constant__ float table[64];
     __device__ float start = 2;
     __device__ __noinline__ float mix(float x) {
-      __shared__ float lanes[64];
+      MEMORY float lanes[64];
       lanes[threadIdx.x % 64] = x;
       __syncthreads();
       return lanes[(threadIdx.x + 1) % 64] / x;
@@ -22,15 +22,21 @@ HEAVY = """
     #pragma unroll
       for (int i = 0; i < 256; ++i) x = x * p[i] + table[(i + N) % 64];
       if (N % 2) printf("%f", x);
-      p[N] = mix(x);
+      p[N] = N == 2 ? mix(x) : x;
     }
     void (*kernels[])(float*) = {k<0>, k<1>, k<2>, k<3>, k<4>, k<5>};
 """
-CASES = [(100, [])] + toolchain.THOROUGH * [(80, []), (90, ["-lineinfo"]), (120, ["-Xptxas=-O3"])]
+# The architecture, its flags, and whether ptxas gets threads. Only the cubins of sm_100 and later
+# have sections that share their bytes.
+CASES = [(100, ["-DMEMORY="], True), (90, ["-DMEMORY=__shared__"], False)] + toolchain.THOROUGH * [
+    (80, ["-DMEMORY=__shared__"], True),
+    (86, ["-DMEMORY=__shared__", "-lineinfo", "-Xptxas=-O3"], True),
+    (90, ["-DMEMORY="], True),
+]
 
 
-@pytest.mark.parametrize(("arch", "flags"), CASES)
-def test_ptxas_takes_idle_jobs_and_writes_nvccs_cubin(ws, arch, flags):
+@pytest.mark.parametrize(("arch", "flags", "has_threads"), CASES)
+def test_ptxas_takes_idle_jobs_and_writes_nvccs_cubin(ws, arch, flags, has_threads):
     nvcc = toolchain.nvcc()
     if "release 13." not in ws.run(nvcc, "--version").stdout:
         pytest.skip("needs CUDA 13")
@@ -39,7 +45,7 @@ def test_ptxas_takes_idle_jobs_and_writes_nvccs_cubin(ws, arch, flags):
     env = empty_store(ws) | {"FATLINK_JOBS": 3, "FATLINK_VERBOSE": 1}
     said = ws.fatlink(*command, "-no-compress", "-c", env=env).stderr
     (ptxas,) = [line for line in said.splitlines() if "/ptxas " in line]
-    assert ptxas.endswith(" --split-compile=3")
+    assert ptxas.endswith(" --split-compile=3") == has_threads
     ws.run(*command, "-cubin")
     assert (ws / "a.cubin").read_bytes() in (ws / "a.o").read_bytes()
 

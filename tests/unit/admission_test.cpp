@@ -120,16 +120,27 @@ TEST(MemoryCurve, FindsTheRiseAndTheFall) {
   EXPECT_EQ(curve.forecast(expected, 0).rise, 50);
   EXPECT_EQ(curve.forecast({10, 1, 0, 0}, 0).memoryAt(1000, 500), 625);
   for (uint64_t time = 51; time <= 200; ++time) curve.add(time, time <= 100 ? 10 * time : 200);
-  const auto [peak, rise, hold, afterwards] = curve.profile();
-  EXPECT_EQ(std::tuple(peak, rise, hold, afterwards), std::tuple(1000, 100, 0, 200));
-  EXPECT_EQ(curve.forecast(expected, 0).peak, 220);
+  const auto [peak, rise, hold, afterwards, tail] = curve.profile(/*hasEnded=*/true);
+  EXPECT_EQ(std::tuple(peak, rise, hold, afterwards, tail), std::tuple(1000, 100, 0, 200, 100));
+  EXPECT_EQ(curve.forecast(expected, 0).memoryAt(1000, 200), 220);
+  const Profile ending = curve.forecast({1000, 100, 0, 200, 150}, 0);
+  EXPECT_EQ(ending.memoryAt(50, 200), 220);
+  EXPECT_EQ(ending.memoryAt(51, 200), 0);
+}
+
+TEST(MemoryCurve, TakesAPauseBelowTheExpectedPeakForThePeak) {
+  MemoryCurve curve;
+  for (uint64_t time = 1; time <= 60; ++time) curve.add(time, 10 * std::min<uint64_t>(time, 50));
+  const Profile left = curve.forecast({1000, 100, 40, 200}, 0);
+  EXPECT_EQ(std::tuple(left.peak, left.rise, left.hold, left.afterwards),
+            std::tuple(550, 0, 10, 100));
 }
 
 TEST(MemoryCurve, GivesUpAPeakThatIsLongOverdue) {
   MemoryCurve curve;
   curve.add(60'000'000, 100);
   EXPECT_EQ(curve.forecast({1000, 30'000'000, 0, 0}, 0).peak, 1000);
-  EXPECT_EQ(curve.forecast({1000, 3'000'000, 0, 0}, 0).peak, 125);
+  EXPECT_EQ(curve.forecast({1000, 3'000'000, 0, 0}, 0).peak, 110);
 }
 
 TEST(MakeFlags, TheLastBeforeTheVariablesCounts) {

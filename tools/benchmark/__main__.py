@@ -116,7 +116,7 @@ def _bench_memory(options: argparse.Namespace) -> None:
             compiles = (
                 compiles_in(options.commands)
                 if options.commands
-                else own_compiles(Path(temp), compiler, archs)
+                else own_compiles(Path(temp), compiler, archs, options.jobs)
             )
             prepare = partial(_use_empty_store, fatlink=fatlink, compiler=compiler, archs=archs)
             print(f"{_compiler_name(compiler)}, {typed}, {_machine(options.jobs)}")

@@ -15,7 +15,6 @@ from pathlib import Path
 from .report import number
 from .sampling import Build, Compile, sampled_build
 
-_SOURCES = 32
 _STOCK_JOBS = 4
 
 _HEADER = """\
@@ -60,15 +59,16 @@ __global__ void product(const float* a, const float* b, float* out, int steps) {
 """
 
 
-def own_compiles(directory: Path, compiler: Path, archs: list[str]) -> list[Compile]:
-    """The largest source has twice the kernels of the smallest."""
+def own_compiles(directory: Path, compiler: Path, archs: list[str], jobs: int) -> list[Compile]:
+    """There are two sources for each job, and at least eight. The largest has twice the kernels
+    of the smallest."""
     (directory / "tiles.h").write_text(_HEADER)
     if archs[0].startswith("gfx"):
         flags = ["-xhip", *(f"--offload-arch={arch}" for arch in archs)]
     else:
         flags = [f"-gencode=arch=compute_{arch[3:]},code={arch}" for arch in archs]
     compiles = []
-    for index in range(_SOURCES):
+    for index in range(max(8, 2 * jobs)):
         instances = "".join(
             f"template __global__ void product<{100 * index + kernel + 2}, 8, 8, 8>"
             "(const float*, const float*, float*, int);\n"
@@ -104,7 +104,7 @@ def first_build(
 def memory_rows(
     compiles: Sequence[Compile], jobs: int, fatlink: Path, use_empty_store: Callable[[Path], None]
 ) -> Iterator[str]:
-    """The budget is a fiftieth more than the stock compiler takes at -j4."""
+    """The budget is a fiftieth more than the stock compiler takes at -j4, or at half the jobs."""
 
     def row(title: str, build: Build, beside: Build | None = None) -> str:
         ratio = f" ({number(build.wall / beside.wall)}x)" if beside else ""

@@ -1,7 +1,13 @@
-// With --split-compile, ptxas compiles several kernels at once. Every section of the cubin is then
-// the same, apart from a note that records the options, unless functions are compiled by
-// themselves. Those come out in another order. So threads are used only for a whole program in
-// which no function has its address taken, and the option is taken out of the note again.
+// With --split-compile, ptxas compiles several kernels at once, to the same instructions. The cubin
+// can still differ from one thread's in three ways:
+//
+// - A note records the option. It is taken out again.
+// - Functions that are compiled by themselves come out in another order. So the code must be a
+// whole
+//   program in which no function has its address taken.
+// - A symbol that a kernel adds while it is compiled gets another number. From sm_90 on, shared
+//   memory adds such a one. So a cubin is taken only if ptxas knew all its undefined symbols at the
+//   start.
 #include "nvidia/compile/ptxas_threads.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -26,12 +32,27 @@ bool areKnownOptions(const Strings& argv) {
   });
 }
 
+bool reservesSharedMemory(const Action& ptxas) {
+  unsigned number = 0;
+  return llvm::StringRef(ptxas.label.target).substr(3).consumeInteger(10, number) ||
+         (number >= 90 && llvm::StringRef(ptxas.inputs.at(0).contents).contains(".shared"));
+}
+
 bool gainsFromThreads(const Toolchain& toolchain, const Action& ptxas, const PtxModule& ptx) {
   size_t size = 0;
   for (const PtxFunction& function : ptx.functions) size += function.text.size();
   return size >= kLeastPtxForThreads && ptxas.outputs.size() == 1 &&
          contains({"13.0", "13.1", "13.2", "13.3", "13.4", "13.5"}, toolchain.version) &&
-         areKnownOptions(ptxas.command.argv) && hasOnlyDirectCalls(ptx);
+         areKnownOptions(ptxas.command.argv) && !reservesSharedMemory(ptxas) &&
+         hasOnlyDirectCalls(ptx);
+}
+
+bool hasNoLateSymbol(std::string_view cubin) {
+  const std::vector<Symbol> symbols = readElf("what ptxas wrote", {cubin, nullptr}).symbols;
+  return llvm::all_of(llvm::drop_begin(symbols), [](const Symbol& symbol) {
+    return symbol.isDefined() ||
+           contains({"vprintf", "__assertfail", ".nv.reservedSmem.offset0"}, symbol.name);
+  });
 }
 
 // The options are the last string of the only note in their section. The note's second word is the
@@ -81,7 +102,7 @@ Result executePtxas(const Session& session, Action ptxas, const PtxModule& ptx) 
   if (gainsFromThreads(session.toolchain(), ptxas, ptx)) ptxas.threadsFlag = "--split-compile=";
   Result result = session.execute(ptxas);
   if (result.threads == 1 ||
-      (result.status == 0 &&
+      (result.status == 0 && hasNoLateSymbol(result.outputs.front()) &&
        removeFromNote(result.outputs.front(), format("-split-compile {} ", result.threads))))
     return result;
   ptxas.threadsFlag.clear();
