@@ -29,7 +29,15 @@ def nvidia(ws):
 
 def library(ws):
     ws.write("a.cu", kernel("a"))
-    return [FATLINK, *AMD.step("build"), "-O1", "a.cu", "-o", "a.o"]
+    return [
+        FATLINK,
+        *AMD.step("build"),
+        f"--compiler={toolchain.hipcxx()}",
+        "-O1",
+        "a.cu",
+        "-o",
+        "a.o",
+    ]
 
 
 def write_makefile(ws, command):
