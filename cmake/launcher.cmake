@@ -25,25 +25,25 @@ function(_fatlink_warn_of_launcher launcher)
   if(NOT launcher IN_LIST named)
     set_property(GLOBAL APPEND PROPERTY _FATLINK_other_launchers "${launcher}")
     message(WARNING "fatlink: compiles that have the launcher '${launcher}' run without fatlink. "
-      "Only ccache can be combined with it.")
+      "Only ccache and sccache can be combined with it.")
   endif()
 endfunction()
 
-# ccache must see the real compiler. `fatlink ccache ...` leaves it in front, and adds fatlink to
-# whatever prefix command ccache has at build time.
+# `fatlink --beside CACHE ...` keeps GPU sources for itself, and hands the rest to that cache. A rule
+# comes before a language's launcher, so fatlink then sees both.
 function(_fatlink_launch_compiles driver target directory)
   _fatlink_rule_launcher(rule ${target} "${directory}" RULE_LAUNCH_COMPILE)
-  if(rule MATCHES "^(.* )?(\"([^\"]*/)?ccache\"|([^ \"]*/)?ccache)( .*)?$")
+  if(rule MATCHES "^(.* )?(\"([^\"]*/)?s?ccache\"|([^ \"]*/)?s?ccache)( .*)?$")
     set_property(TARGET ${target} PROPERTY RULE_LAUNCH_COMPILE
-      "${CMAKE_MATCH_1}\"${driver}\" ${CMAKE_MATCH_2}${CMAKE_MATCH_5}")
+      "${CMAKE_MATCH_1}\"${driver}\" --beside ${CMAKE_MATCH_2}${CMAKE_MATCH_5}")
     return()
   endif()
   foreach(language CXX HIP CUDA)
     get_property(launcher TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
     if("${launcher}" MATCHES "(^|[/;=])fatlink($|;)")
       continue()
-    elseif("${launcher}" MATCHES "^(.*;)?(([^;=]*/)?ccache(;.*)?)$")
-      set(launcher ${CMAKE_MATCH_1} "${driver}" ${CMAKE_MATCH_2})
+    elseif("${launcher}" MATCHES "^(.*;)?(([^;=]*/)?s?ccache(;.*)?)$")
+      set(launcher ${CMAKE_MATCH_1} "${driver}" --beside ${CMAKE_MATCH_2})
     elseif(launcher OR rule)
       _fatlink_first_set(other launcher rule)
       _fatlink_warn_of_launcher("${other}")
@@ -80,6 +80,17 @@ function(_fatlink_launch_links driver target directory)
   set_property(TARGET ${target} PROPERTY RULE_LAUNCH_LINK "${rule}")
 endfunction()
 
+# FindHIP and FindCUDA compile in custom commands, which take no launcher, and name each object so.
+function(_fatlink_warn_of_custom_commands target)
+  get_property(sources TARGET ${target} PROPERTY SOURCES)
+  list(FILTER sources INCLUDE REGEX "_generated_[^/]*\\.(hip|cu|cpp|cc|cxx)\\.o$")
+  if(sources AND NOT "${HIP_HIPCC_EXECUTABLE}${CUDA_NVCC_EXECUTABLE}" MATCHES "/fatlink-links-")
+    message(WARNING "fatlink: the GPU sources of ${target} run without fatlink, because FindHIP or "
+      "FindCUDA compiles them in custom commands. Set HIP_HIPCC_EXECUTABLE or CUDA_NVCC_EXECUTABLE "
+      "to the link of that name in the directory that 'fatlink --bin-dir' prints.")
+  endif()
+endfunction()
+
 function(_fatlink_launch_in directory)
   _fatlink_find_driver(driver)
   get_property(targets DIRECTORY "${directory}" PROPERTY BUILDSYSTEM_TARGETS)
@@ -88,6 +99,7 @@ function(_fatlink_launch_in directory)
     get_property(is_step TARGET ${target} PROPERTY _FATLINK_options SET)
     if(type MATCHES "EXECUTABLE|(STATIC|SHARED|MODULE|OBJECT)_LIBRARY" AND NOT is_step)
       _fatlink_launch_compiles("${driver}" ${target} "${directory}")
+      _fatlink_warn_of_custom_commands(${target})
     endif()
     if(type MATCHES "EXECUTABLE|SHARED|MODULE")
       _fatlink_launch_links("${driver}" ${target} "${directory}")

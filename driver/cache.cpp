@@ -7,10 +7,14 @@
 #include "store/store.h"
 #include "support/argv.h"
 #include "support/error.h"
+#include "support/process.h"
 #include "support/sizes.h"
 
 namespace fatlink {
 namespace {
+
+constexpr std::array kRemoteCounters{"remote_hits", "remote_misses", "remote_uploads",
+                                     "remote_errors"};
 
 // From each reason to its count.
 Counters withPrefix(const Counters& counters, std::string_view prefix) {
@@ -41,6 +45,9 @@ std::string describeStore(const Store& cache) {
   }
   add("kernels reused", counters["kernels_reused"]);
   add("kernels compiled", counters["kernels_compiled"]);
+  for (const char* name : kRemoteCounters)
+    if (RemoteCache::isSet() || counters[name] != 0)
+      add(replaceAll(name, "_", " "), counters[name]);
   add("CPU time saved", format("{:.1f} s", counters["cpu_microseconds_saved"] / 1e6));
   add("time spent waiting", format("{:.1f} s", counters["microseconds_waited"] / 1e6));
   add("steps repeated", counters["steps_repeated"]);
@@ -64,6 +71,7 @@ std::string jsonOfStore(const Store& cache) {
   for (const char* name :
        {"entries", "bytes", "kernels_reused", "kernels_compiled", "steps_repeated"})
     all[name] = counters[name];
+  for (const char* name : kRemoteCounters) all[name] = counters[name];
   for (const std::string_view outcome : kOutcomes)
     all[std::string(outcome)] = counters[std::string(outcome)];
   for (const std::string_view prefix : {kPassedThrough, kNotAllCached}) {
@@ -77,8 +85,11 @@ std::string jsonOfStore(const Store& cache) {
 int runCache(const Arguments& arguments) {
   if (!arguments.inputs().empty())
     fail("cache takes no file, and got {}", arguments.inputs().front());
-  const bool changes =
-      arguments.has("--clear") || arguments.has("--max-size") || arguments.has("--zero-stats");
+  if (arguments.has("--check-remote")) becomeProgram({remoteHelper(), "--check"});
+  if (arguments.has("--flush") && RemoteCache::isSet())
+    Store(storeDirectory()).count("remote_errors", RemoteCache().flush());
+  const bool changes = arguments.has("--flush") || arguments.has("--clear") ||
+                       arguments.has("--max-size") || arguments.has("--zero-stats");
   const Store cache(storeDirectory());
   if (arguments.has("--max-size")) {
     const std::optional<uint64_t> bytes = parseSize(arguments.value("--max-size"));
@@ -98,13 +109,15 @@ int runCache(const Arguments& arguments) {
 
 DriverCommand cacheCommand() {
   return {"cache",
-          "--stats [--json] | --zero-stats | --clear | --max-size=SIZE",
+          "--stats [--json] | --zero-stats | --clear | --max-size=SIZE | --check-remote | --flush",
           "show, empty or bound the cache that all builds share",
           {{"--stats", "", "show its size, what became of each command, and what it has saved"},
            {"--json", "", "show the same as JSON"},
            {"--zero-stats", "", "reset the counts, and keep the entries"},
            {"--clear", "", "remove every entry, and reset the counts"},
-           {"--max-size", "SIZE", "evict the least recently used beyond this; default 10G"}},
+           {"--max-size", "SIZE", "evict the least recently used beyond this; default 10G"},
+           {"--check-remote", "", "say whether the remote cache works, or why not"},
+           {"--flush", "", "wait until the remote cache has all uploads"}},
           OtherFlags::AreErrors,
           runCache};
 }

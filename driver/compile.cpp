@@ -61,13 +61,14 @@ int runCompile(const Arguments& arguments) {
   produceAndLog(step, arguments, session, [&](const std::string& output) {
     Verdict verdict{.holds = true};
     if (const std::string guard = arguments.value("--guard"); !guard.empty() && !session.dryRun)
-      verdict = judgeGuard(compiler.split, session, request, compiler.runtimeHeader, guard,
+      verdict = judgeGuard(compiler.splitter, session, request, compiler.runtimeHeader, guard,
                            arguments.value("--manifest"));
     if (!verdict.holds) writeFile(output, kExcludedObject);
     // The compiler names the side files of its own command after its output.
     const bool writesDestination = part == Part::Object && request.flags.has(Role::SideFile);
     request.output = writesDestination ? request.destination : output;
-    const Strings read = verdict.holds ? compileUnit(compiler.split, session, request) : Strings();
+    const Strings read =
+        verdict.holds ? compileUnit(compiler.splitter, session, request) : Strings();
     if (request.output != output) copyFile(request.output, output);
     return read + verdict.dependencies + Strings{executablePath()};
   });

@@ -7,6 +7,7 @@
 #include "cmake_commands.h"
 #include "commands.h"
 #include "launcher/launcher.h"
+#include "launcher/links.h"
 #include "launcher/stand_in.h"
 #include "plan/timings.h"
 #include "rccl_spellings.h"
@@ -36,7 +37,11 @@ std::string overview() {
   std::string text =
       "usage: fatlink COMMAND [options] [@file]\n"
       "       fatlink COMPILER ARGS...    in front of hipcc, clang++ or nvcc, to compile or "
-      "link\n\n";
+      "link\n"
+      "       fatlink --beside CACHE COMPILER ARGS...    the same, with plain C++ left to ccache "
+      "or sccache\n"
+      "       fatlink --bin-dir           a directory for the PATH, with links named after "
+      "compilers\n\n";
   text += format("  {:<10}{}\n", "generate", kGenerateSummary);
   for (const DriverCommand& command : allCommands())
     if (!command.summary.empty()) text += format("  {:<10}{}\n", command.name, command.summary);
@@ -75,6 +80,7 @@ int dispatch(const Strings& argv) {
   if (name == "--help" || name == "-h" || name == "help") return show(overview());
   if (name == "--version") return show(format("fatlink {}\n", version()));
   if (name == "--cmake-dir") return show(cmakeDirectory() + "\n");
+  if (name == "--bin-dir") return show(directoryOfLinks() + "\n");
   if (name.starts_with("cmake-")) return runCMakeCommand(name, rest);
   if (name == "generate") return runGenerate(rest);
   for (const DriverCommand& command : allCommands())
@@ -94,12 +100,18 @@ bool namesCompiler(const std::string& argument) {
 void checkVariables() {
   userLimits();
   checkTraceFile();
+  checkRemoteUrl();
 }
 
-int run(const Strings& argv) {
-  const bool launches = !argv.empty() && namesCompiler(argv.front());
+int run(const std::string& program, Strings argv) {
+  const bool isLink = isCompilerLink(program);
+  const bool isBeside = !isLink && !argv.empty() && argv.front() == "--beside";
+  const bool launches = isLink || isBeside || (!argv.empty() && namesCompiler(argv.front()));
+  dropLinksFromPath();
   if (!launches || !isSwitchedOn(kDisable)) checkVariables();
-  if (launches) return launch(argv);
+  if (isLink) argv.insert(argv.begin(), fileName(program));
+  if (isBeside) return launchBeside({argv.begin() + 1, argv.end()});
+  if (launches) return fileName(argv.front()) == "sccache" ? launchBeside(argv) : launch(argv);
   setenv(kInsideFatlink, "1", /*replace=*/1);
   // What follows the compiler's name is the compiler's, response files too.
   if (argv.size() > 1 && argv[0] == "verify" && !argv[1].starts_with('-'))
@@ -115,7 +127,7 @@ int main(int argc, char** argv) {
   try {
     const fatlink::Strings arguments(argv + 1, argv + argc);
     return fatlink::isStandIn(argv[0]) ? fatlink::standIn(argv[0], arguments)
-                                       : fatlink::run(arguments);
+                                       : fatlink::run(argv[0], arguments);
   } catch (const std::exception& error) {
     fatlink::dieIfInterrupted();
     std::fprintf(stderr, "fatlink: error: %s\n", error.what());

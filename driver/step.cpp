@@ -96,12 +96,13 @@ Session sessionFrom(const Arguments& arguments, const Vendor* vendor, std::strin
   if (workDir.empty()) workDir = arguments.value("--work-dir");
   Session session =
       sessionFor(*vendor, arguments.value("--compiler"), arguments.flags(), openCache(workDir));
-  session.resolution = std::async(
-      std::launch::deferred,
-      [own = session.resolution, cache = session.cache, id = arguments.value("--toolchain")] {
-        const std::optional<Toolchain> handed = Session::loadToolchain(*cache, id);
-        return handed ? *handed : own.get();
-      });
+  session.resolution =
+      std::async(std::launch::deferred,
+                 [own = session.resolution, cache = session.cache,
+                  id = arguments.flags().native().empty() ? arguments.value("--toolchain") : ""] {
+                   const std::optional<Toolchain> handed = Session::loadToolchain(*cache, id);
+                   return handed ? *handed : own.get();
+                 });
   session.workDir = workDir;
   session.label.subject = arguments.value("-o");
   session.dryRun = arguments.has("--dry-run");

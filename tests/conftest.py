@@ -20,6 +20,7 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         cache = os.environ.get("FATLINK_TEST_CACHE_DIR", f"{directory.name}/cache")
         os.environ["FATLINK_CACHE_DIR"] = cache
+        os.environ["FATLINK_PRIVATE_DIR"] = f"{cache}-private"
 
 
 @pytest.fixture

@@ -43,6 +43,7 @@ struct Action {
   // A flag that gives the tool several threads, with their number still to follow. It is added only
   // where processors are idle.
   std::string threadsFlag;
+  uint64_t leastCpuToKeep = 0;  // In microseconds. A quicker result is not worth its space.
 
   bool isSealed() const { return !inputs.empty(); }
   // The same action, with a cut-off in the place of its inputs.
@@ -55,6 +56,7 @@ std::string keyOf(const Action& action);
 struct Result : Outcome {
   Strings outputs;  // The bytes of each, which are none if the tool has not written it.
   bool isReused = false;
+  uint64_t kernels = 0;  // Those of the action that made it, if it is reused.
   unsigned threads = 1;
   std::vector<double> writtenAt;  // For each output of a fresh run: how far into it, from 0 to 1.
 };

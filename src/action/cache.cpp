@@ -1,26 +1,13 @@
-// An entry holds a result's messages, the digest of what they quote, its CPU time and its outputs.
+// An entry holds a result's messages, the digest of what they quote, its CPU time, its number of
+// kernels and its outputs.
 #include "action/cache.h"
 
 #include <llvm/ADT/StringExtras.h>
-#include <zstd.h>
 
 namespace fatlink {
 namespace {
 
-enum EntryPart : uint8_t { Messages, Quoted, Cpu, FirstOutput };
-
-// The results of one source take tens of megabytes, mostly text, which shrinks tenfold.
-std::string packed(std::string_view bytes) {
-  std::string frame(ZSTD_compressBound(bytes.size()), '\0');
-  frame.resize(ZSTD_compress(frame.data(), frame.size(), bytes.data(), bytes.size(), 1));
-  return frame;
-}
-
-std::string unpacked(const std::string& frame) {
-  std::string bytes(ZSTD_getFrameContentSize(frame.data(), frame.size()), '\0');
-  ZSTD_decompress(bytes.data(), bytes.size(), frame.data(), frame.size());
-  return bytes;
-}
+enum EntryPart : uint8_t { Messages, Quoted, Cpu, Kernels, FirstOutput };
 
 // A host compiler quotes the lines of the real files, comments and all, in the language of the
 // locale. So its messages hold only while those lines and the locale do.
@@ -48,22 +35,46 @@ std::string keyOfHint(Hint kind, const Strings& subject) {
 
 }  // namespace
 
+Store& ActionCache::privateStore() {
+  std::call_once(privateStoreOpened_, [this] {
+    privateStore_ = std::make_unique<Store>(privateDirectory(), "", /*isPrivate=*/true);
+  });
+  return *privateStore_;
+}
+
+// Without the two hints of a front end, a new machine would never look for its IR.
+std::pair<Store&, Shelf> ActionCache::homeOf(Hint kind) {
+  if (kind == Hint::Resolution || kind == Hint::Identity) return {privateStore(), Shelf::Hints};
+  const bool isShared = kind == Hint::FrontEndIsQuick || kind == Hint::FirstInput;
+  return {*store_, isShared ? Shelf::Notes : Shelf::Hints};
+}
+
+// A driver's answer holds commands that fatlink goes on to run.
+Store& ActionCache::homeOf(const Action& action) {
+  return action.cutOff == CutOff::Probe ? privateStore() : *store_;
+}
+
 std::optional<Result> ActionCache::peek(const Action& action) {
-  const std::optional<Strings> entry = store_->find(Shelf::Results, keyOf(action));
-  if (!entry || entry->at(Quoted) != digestOfQuoted(entry->at(Messages))) return std::nullopt;
-  Result result{{0, entry->at(Messages), "", std::stoull(entry->at(Cpu))}, {}, true};
-  for (const std::string& frame : llvm::drop_begin(*entry, FirstOutput))
-    result.outputs.push_back(unpacked(frame));
+  std::optional<Strings> entry = homeOf(action).find(Shelf::Results, keyOf(action));
+  Result result{.isReused = true};
+  if (!entry || entry->size() != FirstOutput + action.outputs.size() ||
+      !llvm::to_integer(entry->at(Cpu), result.cpuMicroseconds) ||
+      !llvm::to_integer(entry->at(Kernels), result.kernels) ||
+      entry->at(Quoted) != digestOfQuoted(entry->at(Messages)))
+    return std::nullopt;
+  result.output = std::move(entry->at(Messages));
+  std::move(entry->begin() + FirstOutput, entry->end(), std::back_inserter(result.outputs));
   return result;
 }
 
 bool ActionCache::put(const Action& action, const Result& result) {
   if (action.tool.empty() || (!action.isSealed() && action.cutOff == CutOff::None))
     throw std::logic_error("an action does not say all that it reads");
-  Strings entry{result.output, digestOfQuoted(result.output),
-                std::to_string(result.cpuMicroseconds)};
-  for (const std::string& bytes : result.outputs) entry.push_back(packed(bytes));
-  return store_->put(Shelf::Results, keyOf(action), entry);
+  Strings entry = Strings{result.output, digestOfQuoted(result.output),
+                          std::to_string(result.cpuMicroseconds), std::to_string(action.kernels)} +
+                  result.outputs;
+  entry.resize(FirstOutput + action.outputs.size());
+  return homeOf(action).put(Shelf::Results, keyOf(action), entry);
 }
 
 std::optional<Result> ActionCache::find(const Action& action,
@@ -71,13 +82,78 @@ std::optional<Result> ActionCache::find(const Action& action,
   std::optional<Result> result = peek(action);
   if (!result || (accepts && !accepts(*result))) return std::nullopt;
   tally_.note(Tally::Reused);
-  store_->count("kernels_reused", action.kernels);
+  kernels_ += result->kernels;
+  store_->count("kernels_reused", result->kernels);
   store_->count("cpu_microseconds_saved", result->cpuMicroseconds);
   return result;
 }
 
+void ActionCache::prefetch(const std::vector<Action>& actions) {
+  if (!RemoteCache::isSet()) return;
+  Strings keys;
+  std::ranges::transform(actions, std::back_inserter(keys), keyOf);
+  store_->prefetch(keys);
+}
+
+// A note under the key of the action without a digest lists its footprints, the newest first.
+std::optional<Result> ActionCache::findByFootprint(
+    Action action, const std::function<bool(std::string_view)>& holds) {
+  const std::string list = keyOf(action);
+  for (const Where where : {Where::Here, Where::Remote})
+    for (const std::string& footprint :
+         store_->find(Shelf::Notes, list, where).value_or(Strings())) {
+      if (!holds(footprint)) continue;
+      action.digest = hashOfBytes(footprint);
+      std::optional<Result> result = find(action);
+      if (result && where == Where::Remote) noteFootprint(list, footprint, Where::Here);
+      if (result) return result;
+    }
+  return std::nullopt;
+}
+
+void ActionCache::putByFootprint(Action action, const std::string& footprint,
+                                 const Result& result) {
+  const std::string list = keyOf(action);
+  action.digest = hashOfBytes(footprint);
+  put(action, result);
+  noteFootprint(list, footprint, Where::Both);
+}
+
+// Two writers at once may lose a footprint, which costs its next compile the direct hit.
+void ActionCache::noteFootprint(const std::string& list, const std::string& footprint,
+                                Where where) {
+  constexpr size_t kMostFootprints = 16;
+  constexpr size_t kMostBytes = 4 * kMiB;
+  Strings all{footprint};
+  size_t bytes = footprint.size();
+  for (const Where from : {Where::Remote, Where::Here})
+    if (from == where || where == Where::Both)
+      for (std::string& other : store_->find(Shelf::Notes, list, from).value_or(Strings()))
+        if (all.size() < kMostFootprints && !contains(all, other) &&
+            (bytes += other.size()) < kMostBytes)
+          all.push_back(std::move(other));
+  store_->put(Shelf::Notes, list, all, where);
+}
+
+// A file that was written a moment ago may be written again within one tick of its clock.
+std::string ActionCache::identityOf(const std::string& path) {
+  constexpr uint64_t kLargestHashedEachTime = 64 << 10;
+  constexpr int64_t kMoment = 50'000'000;
+  const Strings subject{absolutePath(path), statusOf(path)};
+  if (!isFile(path)) return "";
+  if (std::error_code error; std::filesystem::file_size(path, error) <= kLargestHashedEachTime)
+    return hashOfBytes(MappedFile(path).bytes());
+  if (const std::optional<Strings> known = hint(Hint::Identity, subject)) return known->front();
+  const int64_t start = nanosecondsNow();
+  std::string identity = hashOfBytes(MappedFile(path).bytes());
+  if (std::set<std::string> steady; !changedSince(realPath(path), start - kMoment, steady))
+    setHint(Hint::Identity, subject, {identity});
+  return identity;
+}
+
 void ActionCache::keep(const Action& action, const Result& result) {
   tally_.note(Tally::Compiled);
+  kernels_ += action.kernels;
   store_->count("kernels_compiled", action.kernels);
   if (isSwitchedOn(kRecompile)) tally_.note(Refusal(Reason::Recompile, "{} is set", kRecompile));
   if (put(action, result)) return;
@@ -92,25 +168,23 @@ StoredFile ActionCache::file(const Action& action, const FileMaker& make,
 }
 
 std::string ActionCache::tool(const Action& action, const FileMaker& make) {
-  return store_->file(keyOf(action), make, {}, /*isTool=*/true).path;
+  return privateStore().file(keyOf(action), make, {}).path;
 }
 
 Action ActionCache::withDeletedToolsReachable(Action action) {
   for (Strings* argv : {&action.command.argv, &action.toolPaths.argv})
-    *argv = store_->withDeletedToolsReachable(*argv);
+    *argv = privateStore().withDeletedToolsReachable(*argv);
   return action;
 }
 
 std::optional<Strings> ActionCache::hint(Hint kind, const Strings& subject) {
-  std::optional<Strings> value = store_->find(Shelf::Hints, keyOfHint(kind, subject));
-  if (value) std::ranges::transform(*value, value->begin(), unpacked);
-  return value;
+  const auto [store, shelf] = homeOf(kind);
+  return store.find(shelf, keyOfHint(kind, subject));
 }
 
 void ActionCache::setHint(Hint kind, const Strings& subject, const Strings& value) {
-  Strings frames;
-  std::ranges::transform(value, std::back_inserter(frames), packed);
-  store_->put(Shelf::Hints, keyOfHint(kind, subject), frames);
+  const auto [store, shelf] = homeOf(kind);
+  store.put(shelf, keyOfHint(kind, subject), value);
 }
 
 // The source counts by the end of its path, since pip builds in a new directory each time. Steps

@@ -1,6 +1,8 @@
 // The results of actions, and hints, in a store. Only this class turns either into a key.
 #pragma once
 
+#include <atomic>
+
 #include "action/action.h"
 #include "action/tally.h"
 #include "support/sizes.h"
@@ -20,6 +22,9 @@ enum class Hint : uint8_t {
   FrontEndIsQuick,  // A look at its IR is worth a second run.
   FirstInput,       // What the front end read in a source's first compile.
   Memory,           // The profile of a step.
+  // These two are facts about this machine, which are checked before each use and kept private.
+  Resolution,  // A toolchain, and the paths from which it follows.
+  Identity,    // The hash of a large file of a certain status.
 };
 
 // One for each command. All of it may be called from several threads.
@@ -36,9 +41,26 @@ class ActionCache {
   std::optional<Result> peek(const Action& action);
   bool put(const Action& action, const Result& result);
 
+  // Spares the actions that are about to be looked for a round trip each.
+  void prefetch(const std::vector<Action>& actions);
+
+  // For an action with CutOff::Footprint, which gets its digest here. The first tries the newest
+  // few footprints that were kept for it.
+  std::optional<Result> findByFootprint(Action action,
+                                        const std::function<bool(std::string_view)>& holds);
+  void putByFootprint(Action action, const std::string& footprint, const Result& result);
+
+  bool canKeep() { return store_->canKeep(); }
+  uint64_t kernelsSoFar() const { return kernels_; }  // Those that were found or kept.
+
+  // The hash of a file's contents, or "" if there is none. A large one is hashed once a machine.
+  std::string identityOf(const std::string& path);
+
   // For an action with CutOff::FilesRead, and for one that builds a tool of fatlink's own.
   StoredFile file(const Action& action, const FileMaker& make, const IncludePath& includePath);
   std::string tool(const Action& action, const FileMaker& make);
+  bool hasTool(const Action& action) { return privateStore().hasFile(keyOf(action)); }
+  bool canKeepTools() { return privateStore().canKeep(); }
   Action withDeletedToolsReachable(Action action);
 
   std::optional<Strings> hint(Hint kind, const Strings& subject);
@@ -64,7 +86,15 @@ class ActionCache {
  private:
   static constexpr Profile kQuestion{.peak = 80 * kMiB, .hold = 100'000};  // As clang starts.
 
+  Store& privateStore();
+  std::pair<Store&, Shelf> homeOf(Hint kind);
+  Store& homeOf(const Action& action);
+  void noteFootprint(const std::string& list, const std::string& footprint, Where where);
+
   std::unique_ptr<Store> store_;
+  std::once_flag privateStoreOpened_;
+  std::unique_ptr<Store> privateStore_;
+  std::atomic<uint64_t> kernels_ = 0;
   Tally tally_;
 };
 

@@ -46,8 +46,8 @@ enum class CutOff : uint8_t {
   // variable is never stored under it, because that run numbers them in another way.
   FrontEndIr,
 
-  // The status of each file that line information names. An assembler records their times and
-  // sizes, and reads nothing else of them.
+  // The time and the size of each file that line information names. An assembler records those, and
+  // reads nothing else of them.
   FileTimes,
 
   // Preprocessed host code, for the source and its headers. The command is what the host compiler's
@@ -57,6 +57,11 @@ enum class CutOff : uint8_t {
   // The same with lines that are numbered by their text. It holds only for GCC without debug
   // information, for code that never reads its own position, and for a result without messages.
   HostCodeAnyLines,
+
+  // A whole compile's footprint (store/footprint.h), for its sources and headers. The command is
+  // the user's, less what only names a file or a directory. It holds only if every step of the
+  // compile could be stored, so that none reads a file past the preprocessor.
+  Footprint,
 };
 
 }  // namespace fatlink

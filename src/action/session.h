@@ -17,6 +17,7 @@ struct Session {
   std::shared_ptr<const Executor> executor = makeExecutor({});
   std::string workDir;  // For what compiles of one library share. Empty if there is none.
   StepLabel label;      // The subject and the target of steps that name none.
+  int64_t startedAt = nanosecondsNow();
   bool dryRun = false;
   bool verbose = false;
   bool keepTemps = false;

@@ -39,11 +39,18 @@ void Tally::note(const Usage& step) {
 void Tally::note(const Refusal& refusal) {
   const std::scoped_lock lock(mutex_);
   if (!refusal_) refusal_ = refusal;
+  isRepeatable_ &= refusal.reason == Reason::Recompile || refusal.reason == Reason::CacheUnwritable;
+}
+
+bool Tally::isRepeatable() const {
+  const std::scoped_lock lock(mutex_);
+  return isRepeatable_;
 }
 
 void Tally::passThrough(const Refusal& refusal) {
   const std::scoped_lock lock(mutex_);
   events_ = 0;
+  isRepeatable_ = false;
   refusal_ = refusal;
 }
 

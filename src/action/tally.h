@@ -34,6 +34,9 @@ class Tally {
   // The compiler gets the whole command, so nothing before this counts.
   void passThrough(const Refusal& refusal);
 
+  // Whether every step so far has a result that follows from what is known of it.
+  bool isRepeatable() const;
+
   // For a process that does part of another's command.
   std::optional<Refusal> refusal() const;
   Strings fields() const;
@@ -45,6 +48,7 @@ class Tally {
  private:
   mutable std::mutex mutex_;
   unsigned events_ = 0;
+  bool isRepeatable_ = true;
   Usage usage_;
   std::optional<Refusal> refusal_;
 };

@@ -17,6 +17,7 @@
 #include <filesystem>
 
 #include "admission/machine.h"
+#include "store/directories.h"
 #include "support/error.h"
 #include "support/process.h"
 #include "support/process_tree.h"
@@ -45,8 +46,7 @@ uint64_t identityOfProcess(int pid) {
 // Anyone may make files in /dev/shm, so one that is not the user's own is not trusted. Space is
 // taken now, since a write to a mapped file cannot fail in an orderly way.
 int openLedgerFile(size_t size) {
-  std::string directory = environmentVariable("FATLINK_RUNTIME_DIR");
-  if (directory.empty()) directory = "/dev/shm";
+  const std::string directory = runtimeDirectory();
   std::error_code ignored;
   std::filesystem::create_directories(directory, ignored);
   const std::string path = format("{}/fatlink-{}-steps-{}", directory, geteuid(), kLedgerLayout);

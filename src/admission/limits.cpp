@@ -10,10 +10,6 @@
 namespace fatlink {
 namespace {
 
-std::string trimmedVariable(const char* name) {
-  return llvm::StringRef(environmentVariable(name)).trim().str();
-}
-
 Limits readLimits() {
   Limits limits;
   if (const std::string typed = trimmedVariable("FATLINK_JOBS"); !typed.empty()) {

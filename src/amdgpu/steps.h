@@ -6,7 +6,10 @@
 namespace fatlink::amdgpu {
 
 Compiled splitCompile(const Session&, const CompileRequest&);
-Outcome compileCommand(const Session&, const CompileRequest&);
+Compiled compileCommand(const Session&, const CompileRequest&);
+Answer askBehindWrapper(const Session&, const CompileRequest&);
+Depfile depfileOf(const CompileRequest&, const Flags&, const Strings& files);
+std::string ownIdOf(const CompileRequest&);
 void link(const Session&, const LinkJob&);
 void bundle(const Session&, const BundleJob&);
 Strings embed(const Session&, const EmbedJob&);

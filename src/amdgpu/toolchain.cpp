@@ -49,6 +49,17 @@ Strings filesOfProgram(const std::string& clang) {
   return files;
 }
 
+// With those that it includes, whose names count from its own directory.
+void addConfiguration(const std::string& file, Strings& files) {
+  if (!isFile(file) || contains(files, realPath(file))) return;
+  files.push_back(realPath(file));
+  const Strings words = splitArguments(readFile(file));
+  for (const std::string& given : valuesAfter(words, "@") + valuesAfter(words, "--config=")) {
+    const std::string name = replaceAll(given, "<CFGDIR>/", "");
+    addConfiguration(name.starts_with('/') ? name : directoryOf(file) + "/" + name, files);
+  }
+}
+
 void checkVersion(const Toolchain& toolchain, const Outcome& answer) {
   unsigned major = 0;
   if (toolchain.toolDirectory.empty() ||
@@ -67,8 +78,9 @@ void checkVersion(const Toolchain& toolchain, const Outcome& answer) {
 Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
   Toolchain toolchain{.compiler = absolutePath(findCompiler(compiler))};
   Command probe{{toolchain.compiler, "-c", "-x", "hip", "--offload-arch=gfx906", "-cuid=0",
-                 "-ffile-compilation-dir=.", "-fsyntax-only", "/dev/null"}};
-  append(probe.argv, flags.only({Role::Toolchain}).argv());
+                 "-ffile-compilation-dir=.", "-fsyntax-only", "/dev/null"},
+                {"SOURCE_DATE_EPOCH"}};
+  append(probe.argv, flags.argv());
   const Answer answer = askForJobs(probe);
   toolchain.environment = answer.environment;
   toolchain.toolDirectory = restOfLineAfter(answer.output, "InstalledDir:");
@@ -87,19 +99,19 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
     append(toolchain.includePath, valuesAfter(job, "-I"));
     append(toolchain.dependencies, valuesOf(job, "-mlink-builtin-bitcode"));
   }
-  Strings build{toolchain.version, toolchain.toolDirectory};
-  for (const std::string& file : isFile(clang) ? filesOfProgram(clang) : Strings()) {
-    build.push_back(identityOf(file));
-    toolchain.dependencies.push_back(file);
-  }
-  toolchain.build = hashOf(build);
-  toolchain.dependencies.push_back(toolchain.compiler);
-  append(toolchain.dependencies, valuesAfter(trimmedLines(answer.output), "Configuration file: "));
+  toolchain.build = toolchain.version;
+  if (isFile(clang)) toolchain.ownFiles = filesOfProgram(clang);
+  append(toolchain.dependencies, toolchain.ownFiles + Strings{toolchain.compiler});
+  for (const std::string& file : valuesAfter(trimmedLines(answer.output), "Configuration file: "))
+    addConfiguration(file, toolchain.dependencies);
   for (const char* tool : {"ld.lld", "clang-offload-bundler"})
     if (const auto path = findProgram(tool, {toolchain.toolDirectory}))
       toolchain.dependencies.push_back(*path);
   toolchain.libraryPath = split(toolchain.variable("LIBRARY_PATH"), ":");
-  toolchain.seal(transcript, flags);
+  toolchain.fingerprint = hashOf(transcript);
+  if (!jobsIn(answer.output).empty())
+    toolchain.insight = isPlainDriver(toolchain.compiler) ? Toolchain::Insight::Whole
+                                                          : Toolchain::Insight::BehindWrapper;
   return toolchain;
 }
 

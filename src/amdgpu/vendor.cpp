@@ -118,8 +118,15 @@ const Vendor& vendor() {
   static const Vendor amd{"AMD",
                           "HIP",
                           {canonicalArch, combineArchs, matchArch, nativeArchs},
-                          {"hip/hip_runtime.h", /*batchSize=*/1, clangFlagTable, resolveToolchain,
-                           flagsFor, prepare, isHipcc, isGpuSource, splitCompile},
+                          {"hip/hip_runtime.h",
+                           /*batchSize=*/1,
+                           clangFlagTable,
+                           resolveToolchain,
+                           flagsFor,
+                           prepare,
+                           isHipcc,
+                           isGpuSource,
+                           {splitCompile, clangFlagTable, askBehindWrapper, depfileOf, ownIdOf}},
                           {link, bundle, embed, hostLinker, relocatableCodeIn, standIn},
                           {recognises, inspectImages, addFacts, withoutIds}};
   return amd;

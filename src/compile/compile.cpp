@@ -1,5 +1,7 @@
 #include "compile/compile.h"
 
+#include "compile/direct.h"
+#include "elf/host_object.h"
 #include "support/interrupt.h"
 
 namespace fatlink {
@@ -9,12 +11,19 @@ std::string CompileRequest::task() const {
                             : format("compile {} for {}", source, join(archs, ", "));
 }
 
-Strings compileUnit(Splitter splitter, const Session& session, const CompileRequest& request) {
+std::string withOwnId(std::string output, const std::string& sharedId, const std::string& ownId) {
+  if (sharedId.size() >= ownId.size())
+    replaceIdForLinks(output, sharedId, sharedId.substr(0, sharedId.size() - ownId.size()) + ownId);
+  return output;
+}
+
+Strings compileUnit(const Splitter& splitter, const Session& session,
+                    const CompileRequest& request) {
   if (request.emit != Emit::Object && request.emit != Emit::Preprocessed)
     session.tally().note(Refusal(Reason::OtherAction, "it writes a listing"));
   const bool isForOneArch = request.part == CompileRequest::Part::Device;
-  const Compiled compiled =
-      splitter(session.about(request.source, isForOneArch ? request.archs.front() : ""), request);
+  const Compiled compiled = compileOrReuse(
+      splitter, session.about(request.source, isForOneArch ? request.archs.front() : ""), request);
   if (!compiled.needsOtherFile) expectSuccess(compiled, request.task());
   std::fputs(compiled.output.c_str(), stderr);
   if (compiled.needsOtherFile)
@@ -27,7 +36,7 @@ Strings compileUnit(Splitter splitter, const Session& session, const CompileRequ
   return Strings{request.source} + compiled.dependencies + session.toolchain().dependencies;
 }
 
-Compiled compileAsCommand(Splitter splitter, const Session& session, CompileRequest request,
+Compiled compileAsCommand(Split split, const Session& session, CompileRequest request,
                           const FlagTable& table, const Strings& arguments) {
   request.part = CompileRequest::Part::Command;
   request.flags = table.parse(arguments);
@@ -36,7 +45,7 @@ Compiled compileAsCommand(Splitter splitter, const Session& session, CompileRequ
     if (const std::optional<Refusal> refusal = Session::refusal()) throw Refusal(*refusal);
     if (session.executor->sends() != Executor::Sends::Nothing)
       throw Refusal(Reason::OtherLauncher, "its launcher is given a stand-alone source whole");
-    if (!session.dryRun && request.emit == Emit::Object) return splitter(session, request);
+    if (!session.dryRun && request.emit == Emit::Object) return split(session, request);
   } catch (const Error& reason) {
     stopIfInterrupted();
     session.tally().passThrough(Refusal::of(reason));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "action/session.h"
+#include "core/search_path.h"
 
 namespace fatlink {
 
@@ -42,22 +43,63 @@ struct CompileRequest {
   std::string task() const;
 };
 
+struct Depfile {
+  std::string path;  // Empty if there is none.
+  std::string text;
+
+  bool operator==(const Depfile&) const = default;
+};
+
+// Where the result of a compile has come from, and what of that it holds.
+struct Provenance {
+  Strings files;  // All that it read, but the toolchain's programs.
+  SearchPath search;
+  bool holdsPaths = false;      // As debug information does.
+  bool holdsDirectory = false;  // The working directory.
+  bool holdsTimes = false;
+  bool holdsRealPath = false;  // An id that is made from the source's real path.
+  bool holdsCommand = false;   // The command line, or an id that is made from it.
+
+  // The rest is for a command. The output is as it was before it got an id of its own in the place
+  // of `sharedId`, if that is not empty.
+  std::string output;
+  std::string sharedId;
+  Depfile depfile;
+};
+
 struct Compiled : Outcome {
   Strings dependencies;         // The files that a library's source read.
   bool needsOtherFile = false;  // It has failed for want of a device symbol.
+  std::optional<Provenance> provenance;
 };
 
 // A vendor's splitter turns a request into actions, and puts their results together. It prints no
 // message of a tool. For a command it leaves the files that the compiler would, or throws.
-using Splitter = Compiled (*)(const Session&, const CompileRequest&);
+using Split = Compiled (*)(const Session&, const CompileRequest&);
+
+// The rest lets a stored result stand for a command.
+struct Splitter {
+  Split split;
+  const FlagTable& (*flagTable)();
+  // What the compiler's driver gets from a wrapper for this command.
+  Answer (*askBehindWrapper)(const Session&, const CompileRequest&);
+  // What the compiler would write for a command with these flags that has read these files.
+  Depfile (*depfileOf)(const CompileRequest&, const Flags&, const Strings& files);
+  // 16 hexadecimal digits that keep a command's object apart from any other in a link.
+  std::string (*ownIdOf)(const CompileRequest&);
+};
+
+// The output, with `ownId` as the end of `sharedId` wherever a link sees it.
+std::string withOwnId(std::string output, const std::string& sharedId, const std::string& ownId);
 
 // Compiles a library's source and prints the messages. Returns the files that the result depends
 // on, the source first. Throws if the compile fails.
-Strings compileUnit(Splitter splitter, const Session& session, const CompileRequest& request);
+Strings compileUnit(const Splitter& splitter, const Session& session,
+                    const CompileRequest& request);
 
 // For a Part::Object, which a vendor turns into these arguments of its compiler. The compiler runs
 // them itself if they cannot be split.
-Compiled compileAsCommand(Splitter splitter, const Session& session, CompileRequest request,
+Compiled compileAsCommand(Split split, const Session& session, CompileRequest request,
                           const FlagTable& table, const Strings& arguments);
 
 }  // namespace fatlink

@@ -40,7 +40,7 @@ std::string probeSource(std::string_view runtimeHeader, const GuardPlaces& place
 }
 
 // Writes the markers of the guards that hold.
-Strings runProbe(Splitter splitter, const Session& session, CompileRequest request,
+Strings runProbe(const Splitter& splitter, const Session& session, CompileRequest request,
                  const std::string& text, const std::string& verdicts) {
   const TempDir temp(session.keepTemps);
   request.source = temp.file("guards.cu");
@@ -58,7 +58,7 @@ Strings runProbe(Splitter splitter, const Session& session, CompileRequest reque
 
 }  // namespace
 
-Verdict judgeGuard(Splitter splitter, const Session& session, const CompileRequest& request,
+Verdict judgeGuard(const Splitter& splitter, const Session& session, const CompileRequest& request,
                    std::string_view runtimeHeader, const std::string& guard,
                    const std::string& manifest) {
   const Toolchain& toolchain = session.toolchain();

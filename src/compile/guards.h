@@ -20,7 +20,7 @@ struct Verdict {
 //
 // `manifest` may be empty. If it is not, errors name its lines, and all of its guards are
 // judged in one run that the library's other compiles share.
-Verdict judgeGuard(Splitter splitter, const Session& session, const CompileRequest& request,
+Verdict judgeGuard(const Splitter& splitter, const Session& session, const CompileRequest& request,
                    std::string_view runtimeHeader, const std::string& guard,
                    const std::string& manifest);
 

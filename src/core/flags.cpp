@@ -105,6 +105,15 @@ Strings Flags::namedFiles() const {
   return files;
 }
 
+Flags Flags::native() const {
+  Flags flags = without({Role::Input, Role::Output, Role::Macro, Role::Depfile, Role::Toolchain,
+                         Role::IncludeDirectory, Role::SystemIncludeDirectory, Role::OptionsFile});
+  std::erase_if(flags, [](const Flag& flag) {
+    return !contains(split(flag.argv.back(), "=,+ \""), "native");
+  });
+  return flags;
+}
+
 bool Flags::silenceWarnings() const {
   return std::ranges::any_of(*this, [](const Flag& flag) {
     return contains({"-w", "--no-warnings", "--disable-warnings"}, flag.argv.front());

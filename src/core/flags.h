@@ -29,6 +29,7 @@ enum class Role : uint8_t {
   Language,
   Compile,             // Stops after the object.
   RelocatableCompile,  // Compile and Relocatable in one.
+  DeviceCompile,       // Stops after the device code. Its name is the output's extension.
   DeviceLink,          // Links device code alone.
   OtherAction,         // Asks for something that is neither an object nor a link.
   Unsupported,         // Changes the compiler's own steps in a way that fatlink does not follow.
@@ -118,6 +119,9 @@ struct Flags : std::vector<Flag> {
 
   // The existing files that values name, such as a profile or a plugin. Depfiles omit them.
   Strings namedFiles() const;
+  // Those that mean this very machine, as -march=native does.
+  Flags native() const;
+
   // Whether they hold -w, in any of its spellings.
   bool silenceWarnings() const;
 };

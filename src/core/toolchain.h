@@ -14,26 +14,32 @@
 namespace fatlink {
 
 struct Toolchain {
+  // How much the fingerprint and a command's arguments say of what the compiler does with them.
+  enum class Insight : uint8_t {
+    Whole,
+    BehindWrapper,  // A wrapper may change the arguments, so it must be asked about each command.
+    Partial,
+  };
+
   std::string compiler;       // What to run. It may be a wrapper.
   std::string toolDirectory;  // Where the real compiler is.
   std::string hostCompiler;   // Compiles plain C for the host.
   std::string version;
-  std::string build;  // Identifies the real compiler's own files, whatever its configuration.
-  // Covers all that can change the output, apart from the arguments and the sources.
-  std::string fingerprint;
+  // A vendor leaves the contents of files out of these two, and action/resolution.h adds them.
+  std::string build;        // Identifies the real compiler's own files, whatever its configuration.
+  std::string fingerprint;  // All that can change the output, but the arguments and the sources.
+
+  Strings ownFiles;
   Strings dependencies;  // The programs and configuration files, for depfiles.
   Strings includePath;   // Searched without being named by an include flag.
   Strings libraryPath;   // Likewise for -l.
   Strings environment;   // What a wrapper changes for the compiler, and so for each of its tools.
+  Insight insight = Insight::Partial;
 
   // The value that the compiler's tools see.
   std::string variable(const std::string& name) const;
   // The command of one of those tools, with that environment.
   Command asTool(Command command) const;
-
-  // Adds `dependencies`, the files that `flags` name and the environment of the compiler proper to
-  // `transcript`, which is what its driver answered, and makes the fingerprint of them.
-  void seal(Strings transcript, const Flags& flags);
 
   // The static libraries that -l names. A library that is shared or not found has no device code.
   Strings archivesNamedBy(const Flags& flags) const;
@@ -42,9 +48,6 @@ struct Toolchain {
   Strings fields() const;
   static Toolchain ofFields(const Strings& fields);
 };
-
-// Equal on two machines that have the same package. Empty if there is no such file.
-std::string identityOf(const std::string& path);
 
 // The file that -l`name` means. `shared` says whether a shared library comes before a static one.
 std::optional<std::string> findLibrary(const std::string& name, const Strings& directories,

@@ -27,4 +27,8 @@ HostFile readHostFile(const std::string& path, ElfDepth depth = ElfDepth::Symbol
 // Those of the symbols that start with `prefix`.
 Strings symbolsLike(const std::vector<std::string_view>& symbols, std::string_view prefix);
 
+// Gives a source's id another text of the same length wherever it decides what a link joins: in the
+// names of symbols and sections, and in the names of types, which programs compare.
+void replaceIdForLinks(std::string& object, std::string_view from, std::string_view to);
+
 }  // namespace fatlink

@@ -12,4 +12,12 @@ bool isCcache(const std::string& program);
 // nothing to add, and ccache is to run as it is.
 Strings behindCcache(Strings argv);
 
+// For `fatlink --beside CACHE COMPILER ARGS...`, which `argv` starts with CACHE. Returns the
+// compiler's command if it has GPU code or links, and else the command with the other cache.
+struct Division {
+  bool isFatlinks = false;
+  Strings argv;
+};
+Division divideWithCache(const Strings& argv);
+
 }  // namespace fatlink

@@ -53,7 +53,9 @@ Flags flagsToCompile(const Invocation& call, size_t source) {
 std::string objectOf(const Invocation& call, size_t source) {
   if (call.flags.has(Role::Output)) return call.flags.value(Role::Output);
   const std::string name = fileName(call.flags[source].value);
-  return name.substr(0, name.size() - extensionOf(name).size()) + ".o";
+  const Flags stops = call.flags.only({Role::DeviceCompile});
+  return name.substr(0, name.size() - extensionOf(name).size()) + "." +
+         (stops.empty() ? "o" : stops.back().name().substr(1));
 }
 
 Invocation readInvocation(const Strings& argv) {

@@ -16,7 +16,10 @@ struct Invocation {
   Flags flags;                     // With those in response files.
   std::vector<size_t> gpuSources;  // Indices into `flags`.
 
-  bool links() const { return !flags.has(Role::Compile) && !flags.has(Role::RelocatableCompile); }
+  bool links() const {
+    return !flags.has(Role::Compile) && !flags.has(Role::RelocatableCompile) &&
+           !flags.has(Role::DeviceCompile);
+  }
 };
 
 // Throws if the command line cannot be read.

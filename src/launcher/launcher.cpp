@@ -10,9 +10,11 @@
 #include <cstdlib>
 #include <variant>
 
+#include "compile/direct.h"
 #include "launcher/ccache.h"
 #include "launcher/invocation.h"
 #include "launcher/link.h"
+#include "launcher/links.h"
 #include "launcher/pass_through.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -36,7 +38,8 @@ int compileSources(const Session& session, const Invocation& call) {
       throw Refusal(Reason::UnusualCommand, "it writes to standard output");
     request.arguments = several ? request.flags.argv() : call.arguments;
     request.identity = check.empty() ? request.arguments : readArgumentList(check + "/arguments");
-    all.append(call.vendor->compiler.split(session.about(request.source), request));
+    all.append(
+        compileOrReuse(call.vendor->compiler.splitter, session.about(request.source), request));
     if (all.status != 0 && several)
       throw Refusal(Reason::ToolFailed, "one of its sources has an error");
   }
@@ -60,12 +63,13 @@ void compileForLink(const Session& session, Invocation& call, const TempDir& tem
     const std::string object = temp.file(format("source{}.o", index));
     Flags flags = flagsToCompile(call, index);
     flags.add(table.parse(more.compileFlags + Strings{"-c", "-o", object}));
-    all.append(call.vendor->compiler.split(session.about(call.flags[index].value),
-                                           {.source = call.flags[index].value,
-                                            .flags = flags,
-                                            .output = object,
-                                            .arguments = flags.argv(),
-                                            .identity = flags.argv()}));
+    all.append(compileOrReuse(call.vendor->compiler.splitter,
+                              session.about(call.flags[index].value),
+                              {.source = call.flags[index].value,
+                               .flags = flags,
+                               .output = object,
+                               .arguments = flags.argv(),
+                               .identity = flags.argv()}));
     if (all.status != 0) throw Refusal(Reason::ToolFailed, "one of its sources has an error");
     linkFlags[index].value = linkFlags[index].argv.front() = object;
   }
@@ -129,7 +133,15 @@ std::variant<int, Strings> launchAndLog(const Strings& argv) {
 
 }  // namespace
 
-int launch(const Strings& argv) {
+int launchBeside(const Strings& argv) {
+  if (argv.size() < 2) fail("usage: fatlink --beside CACHE COMPILER ARGS...");
+  const Division division = divideWithCache(argv);
+  if (division.isFatlinks && !isSwitchedOn(kDisable)) return launch(division.argv);
+  becomeProgram((division.isFatlinks ? Strings{argv.front()} : Strings()) + division.argv);
+}
+
+int launch(Strings argv) {
+  argv.front() = realCompiler(argv.front());
   const std::variant<int, Strings> result = launchAndLog(argv);
   if (const int* status = std::get_if<int>(&result)) return *status;
   becomeProgram(std::get<Strings>(result));

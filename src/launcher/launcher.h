@@ -11,6 +11,9 @@ constexpr const char* kInsideFatlink = "FATLINK_INSIDE";
 
 // `argv` starts with the compiler. Returns its exit status, unless the process becomes the
 // compiler.
-int launch(const Strings& argv);
+int launch(Strings argv);
+
+// `argv` starts with ccache or sccache, which gets whatever has no GPU code.
+int launchBeside(const Strings& argv);
 
 }  // namespace fatlink

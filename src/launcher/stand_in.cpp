@@ -3,6 +3,7 @@
 #include "launcher/stand_in.h"
 
 #include <fcntl.h>
+#include <llvm/ADT/ScopeExit.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -93,10 +94,11 @@ int standIn(const std::string& program, const Strings& arguments) {
   const std::string result = format("{}/{}", directory, getpid());
   // The messages of a link that fails are dropped, since the real linker has the last word.
   const MemoryFile messages;
-  const int standardError = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-  dup2(messages.descriptor(), STDERR_FILENO);
   bool isLinked = false;
   {
+    const int standardError = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    dup2(messages.descriptor(), STDERR_FILENO);
+    const llvm::scope_exit restore([&] { dup2(standardError, STDERR_FILENO); });
     const Session session = launcherSession(*call.vendor, call.compiler, call.flags, openCache());
     try {
       isLinked = linkImage(session, call, arguments, result + ".image");
@@ -108,7 +110,6 @@ int standIn(const std::string& program, const Strings& arguments) {
     }
     writeArgumentList(result + ".tally", session.tally().fields());
   }
-  dup2(standardError, STDERR_FILENO);
   stopIfInterrupted();
   if (isLinked) {
     std::fputs(messages.contents().c_str(), stderr);

@@ -20,8 +20,11 @@ constexpr FlagRule kNvccFlags[] = {
     {"-dlink --device-link", Arity::None, Role::DeviceLink, Handling::Refused,
      "use 'fatlink link'"},
     {"-link --link", Arity::None, Role::Other, Handling::Refused, kUseLauncher},
-    {"-cubin --cubin --offload-device-only", Arity::None, Role::OtherAction, Handling::Implied},
-    {"-ptx --ptx -cuda --cuda -fatbin --fatbin -optix-ir --optix-ir -ltoir --ltoir -E "
+    {"-cubin --cubin", Arity::None, Role::DeviceCompile, Handling::Implied},
+    {"-ptx --ptx", Arity::None, Role::DeviceCompile, Handling::Refused, kUseEmit},
+    {"-fatbin --fatbin", Arity::None, Role::DeviceCompile, Handling::Refused, kUseEmit},
+    {"--offload-device-only", Arity::None, Role::OtherAction, Handling::Implied},
+    {"-cuda --cuda -optix-ir --optix-ir -ltoir --ltoir -E "
      "--preprocess -fdevice-syntax-only --fdevice-syntax-only",
      Arity::None, Role::OtherAction, Handling::Refused, kUseEmit},
     {"-M --generate-dependencies -MM --generate-nonsystem-dependencies", Arity::None,

@@ -86,7 +86,7 @@ std::string findNvcc(const std::string& given) {
 // lines that start with a space. That shows the real compiler behind a wrapper.
 void addHostCompiler(Toolchain& toolchain, const Flags& hostFlags, Strings& transcript) {
   Command probe{{toolchain.hostCompiler, "-v", "-c", "-E", "-x", "c++", "/dev/null"}};
-  append(probe.argv, hostFlags.only({Role::Toolchain}).argv());
+  append(probe.argv, hostFlags.only({Role::Toolchain}).argv() + hostFlags.native().argv());
   for (const std::string& line :
        split(execute(toolchain.asTool(probe), Output::Capture).output, "\n")) {
     const Strings argv = splitArguments(line);
@@ -159,9 +159,7 @@ bool nvccHasFlag(const Session& session, std::string_view flag) {
 
 Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
   Toolchain toolchain{.compiler = findNvcc(compiler)};
-  Strings arguments = flags.only({Role::Toolchain}).argv();
-  append(arguments, kToolkitFlags);
-  const Answer outcome = askNvcc(dryRunCommand(toolchain.compiler, arguments));
+  const Answer outcome = askNvcc(dryRunCommand(toolchain.compiler, flags.argv() + kToolkitFlags));
   toolchain.environment = outcome.environment;
   expectAnswer(toolchain.compiler, outcome, "find the CUDA toolkit");
   const Pipeline pipeline = parsePipeline(toolchain.compiler, outcome.output);
@@ -172,7 +170,8 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
   toolchain.hostCompiler = preprocess.front();
   toolchain.version = format("{}.{}", join(valuesAfter(preprocess, "-D__CUDACC_VER_MAJOR__="), ""),
                              join(valuesAfter(preprocess, "-D__CUDACC_VER_MINOR__="), ""));
-  toolchain.build = identityOf(pipeline.step("cicc").argv.front());
+  toolchain.ownFiles = {pipeline.step("cicc").argv.front(),
+                        variableOf(pipeline, "NVVMIR_LIBRARY_DIR") + "/libdevice.10.bc"};
   for (const Flag& flag :
        preprocessFlags.only({Role::IncludeDirectory, Role::SystemIncludeDirectory}))
     toolchain.includePath.push_back(flag.value);
@@ -193,10 +192,14 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
     transcript.push_back(toolchain.variable(name));
   for (const std::string& file :
        {toolchain.toolDirectory + "/nvcc", toolchain.toolDirectory + "/nvcc.profile",
-        variableOf(pipeline, "NVVMIR_LIBRARY_DIR") + "/libdevice.10.bc"})
+        toolchain.ownFiles.back()})
     if (isFile(file)) toolchain.dependencies.push_back(file);
-  addHostCompiler(toolchain, hostFlagsIn(flags), transcript);
-  toolchain.seal(transcript, withFlagsOfEnvironment(toolchain, flags));
+  append(toolchain.dependencies, withFlagsOfEnvironment(toolchain, {}).namedFiles());
+  addHostCompiler(toolchain, preprocessFlags, transcript);
+  toolchain.fingerprint = hashOf(transcript);
+  if (isPlainDriver(toolchain.hostCompiler))
+    toolchain.insight = isPlainDriver(toolchain.compiler) ? Toolchain::Insight::Whole
+                                                          : Toolchain::Insight::BehindWrapper;
   return toolchain;
 }
 
@@ -214,11 +217,15 @@ Strings nvccCommand(const std::string& nvcc, const Strings& flags) {
 }
 
 Pipeline pipelineFor(const Session& session, const Strings& flags, const std::string& scratch,
-                     const std::string& task) {
+                     const std::string& task, std::string* remarks) {
   const Toolchain& toolchain = session.toolchain();
   const Outcome outcome = session.ask(dryRunCommand(toolchain.compiler, flags));
-  for (const std::string& remark : expectAnswer(toolchain.compiler, outcome, task))
-    std::fprintf(stderr, "%s\n", remark.c_str());
+  for (const std::string& remark : expectAnswer(toolchain.compiler, outcome, task)) {
+    if (remarks != nullptr)
+      *remarks += remark + "\n";
+    else
+      std::fprintf(stderr, "%s\n", remark.c_str());
+  }
   return parsePipeline(toolchain.compiler, outcome.output, scratch);
 }
 

@@ -49,9 +49,9 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags);
 Strings nvccCommand(const std::string& nvcc, const Strings& flags);
 
 // What nvcc would do to kPipelineSource with `flags`, with its files in `scratch`. Asks even in a
-// dry run. `task` completes "cannot ...".
+// dry run. `task` completes "cannot ...". nvcc's own warnings go to `remarks`, or else are printed.
 Pipeline pipelineFor(const Session& session, const Strings& flags, const std::string& scratch,
-                     const std::string& task);
+                     const std::string& task, std::string* remarks = nullptr);
 
 // For finding the toolkit's parts rather than for running.
 Pipeline toolkitPipeline(const Session& session, const Flags& given = {});

@@ -6,7 +6,10 @@
 namespace fatlink::nvidia {
 
 Compiled splitCompile(const Session&, const CompileRequest&);
-Outcome compileCommand(const Session&, const CompileRequest&);
+Compiled compileCommand(const Session&, const CompileRequest&);
+Answer askBehindWrapper(const Session&, const CompileRequest&);
+Depfile depfileOf(const CompileRequest&, const Flags&, const Strings& files);
+std::string ownIdOf(const CompileRequest&);
 Compiled compileObject(const Session&, const CompileRequest&);
 // Writes the listing of a cubin to the request's output.
 void disassemble(const Session&, const std::string& cubin, const CompileRequest&);

@@ -112,8 +112,15 @@ const Vendor& vendor() {
   static const Vendor nvidia{"NVIDIA",
                              "CUDA",
                              {canonicalArch, combineArchs, matchArch, nativeArchs},
-                             {"cuda_runtime.h", /*batchSize=*/8, nvccFlagTable, resolveToolchain,
-                              flagsFor, prepare, isNvcc, isGpuSource, splitCompile},
+                             {"cuda_runtime.h",
+                              /*batchSize=*/8,
+                              nvccFlagTable,
+                              resolveToolchain,
+                              flagsFor,
+                              prepare,
+                              isNvcc,
+                              isGpuSource,
+                              {splitCompile, nvccFlagTable, askBehindWrapper, depfileOf, ownIdOf}},
                              {link, bundle, embed, hostLinker, relocatableCodeIn},
                              {recognises, inspectImages, addFacts, withoutIds}};
   return nvidia;

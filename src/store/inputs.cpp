@@ -2,7 +2,8 @@
 // its path. Further lines have the same form. One that starts with "beside" says whether a path is
 // a file, and one that starts with "anywhere" has a digest of the files that a name could find.
 // Where the name could not be made out, one that starts with "tree" has a digest of all that any
-// could.
+// could. One that starts with "variable" has a digest of the value of a variable that the code
+// reads.
 #include "store/inputs.h"
 
 #include <dirent.h>
@@ -27,15 +28,22 @@ namespace {
 
 int64_t nanosecondsOf(const timespec& time) { return (time.tv_sec * 1'000'000'000) + time.tv_nsec; }
 
-// Whether the file, or a symlink or directory on the way to it, is gone or was replaced after
-// `time`. A rename changes a status time and no modification time, whereas a new entry changes both
-// times of its directory. `steady` holds the paths that have passed.
+std::string digestOfVariable(const std::string& name) {
+  return hashOfBytes(environmentVariable(name.c_str()));
+}
+
+}  // namespace
+
+// A rename changes a status time and no modification time, whereas a new entry changes both times
+// of its directory. A file system that keeps whole seconds may have rounded a time down by two.
 bool changedSince(const std::filesystem::path& path, int64_t time, std::set<std::string>& steady) {
+  constexpr int64_t kCoarsestTick = 2'000'000'000;
   if (!path.has_relative_path() || !steady.insert(path).second) return false;
   struct stat status{};
   bool changed = lstat(path.c_str(), &status) != 0;
   const int64_t changedAt = nanosecondsOf(status.st_ctim);
-  changed |= changedAt > time && changedAt <= nanosecondsNow() &&
+  changed |= changedAt + (status.st_ctim.tv_nsec == 0 ? kCoarsestTick : 0) > time &&
+             changedAt <= nanosecondsNow() &&
              (!S_ISDIR(status.st_mode) || changedAt != nanosecondsOf(status.st_mtim));
   changed = changed || changedSince(path.parent_path(), time, steady) ||
             (S_ISLNK(status.st_mode) &&
@@ -44,10 +52,13 @@ bool changedSince(const std::filesystem::path& path, int64_t time, std::set<std:
   return changed;
 }
 
-}  // namespace
-
 int64_t nanosecondsNow() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+std::string modificationOf(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) != 0 ? "" : format("{}-{}", status.st_mtime, status.st_size);
 }
 
 // Unlike the modification time, the status time cannot be set back.
@@ -133,6 +144,8 @@ std::string recordInputs(const Strings& files, int64_t startedAt, const IncludeP
     record += format("anywhere {} - {}\n", includePath.holdersOf(name), name);
   for (const std::string& directory : lookups.askersOfAnyName)
     record += format("tree {} - {}\n", includePath.treeDigest(directory), directory);
+  if (lookups.readsClock)
+    record += format("variable {} - SOURCE_DATE_EPOCH\n", digestOfVariable("SOURCE_DATE_EPOCH"));
   // Nothing lists the files that the assembler reads. A precompiled header holds only the text.
   return lookups.includesInAssembly && compare == Compare::Status ? record + "stale - - /\n"
                                                                   : record;
@@ -144,6 +157,10 @@ std::optional<Strings> InputChecker::unchanged(std::string_view record) {
     llvm::SmallVector<llvm::StringRef, 4> fields;
     llvm::StringRef(line).split(fields, ' ', 3);
     if (fields.size() != 4) return std::nullopt;
+    if (fields[0] == "variable") {
+      if (fields[1] != digestOfVariable(fields[3].str())) return std::nullopt;
+      continue;
+    }
     if (llvm::is_contained({"beside", "anywhere", "tree"}, fields[0])) {
       const std::string name = fields[3].str();
       const auto [answer, isNew] = answers_.try_emplace(fields[0].str() + name);

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 
@@ -16,6 +18,13 @@ int64_t nanosecondsNow();
 
 // Changes whenever the file is written or replaced; empty if there is no such file.
 std::string statusOf(const std::string& path);
+
+// The file's size and the second of its last change, which is what line tables record of it.
+std::string modificationOf(const std::string& path);
+
+// Whether the file, or a symlink or directory on the way to it, is gone or was replaced after
+// `time`. `steady` holds the paths that have passed.
+bool changedSince(const std::filesystem::path& path, int64_t time, std::set<std::string>& steady);
 
 // Where an #include looks. A file's record goes stale when a namesake appears in one of these.
 class IncludePath {

@@ -18,9 +18,19 @@ struct Lookups {
   // The directories of the files that ask for a name which could not be made out.
   Strings askersOfAnyName;
   bool includesInAssembly = false;
+
+  Strings included;            // The names after each #include.
+  Strings askersOfMacroNames;  // The directories of the files that have a macro there.
+  bool embeds = false;         // With #embed.
+  bool readsClock = false;     // With __DATE__ or its like.
 };
 
 // `files` are all that one compile has read, and `macros` the values of its -D flags.
 Lookups lookupsOf(const Strings& files, const Strings& macros);
+
+// Those of the `suspects`, which are among the files, whose own path the code may take as a value.
+// That is so if they name __FILE__ or its like, or a macro that any definition leads there.
+Strings filesThatMayReadTheirPath(const Strings& files, const Strings& macros,
+                                  const Strings& suspects);
 
 }  // namespace fatlink

@@ -1,11 +1,9 @@
-// Under `entries` and `hints`, each file is named by a hash. An entry is named by its key, and
-// holds a checksum and then its parts, each after its size. A stored file is named by its own
-// bytes, and an entry points to it. A file's access time says when it was last used.
+// Under `entries` and `hints`, each file is named by a hash. An entry is named by its key. A stored
+// file is named by its own bytes, and an entry points to it. A file's access time says when it was
+// last used.
 #include "store/store.h"
 
 #include <fcntl.h>
-#include <llvm/ADT/SmallString.h>
-#include <llvm/Support/Path.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,14 +12,13 @@
 #include <fstream>
 #include <utility>
 
+#include "store/entry.h"
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/interrupt.h"
 
 namespace fatlink {
 namespace {
-
-constexpr size_t kHashSize = 32;
 
 // Many file systems do not update access times by themselves. The modification time is fixed
 // because ccache identifies a plugin by it, and clang the header that another is chained onto.
@@ -42,12 +39,6 @@ Bytes bytesIfPresent(const std::string& path) {
   return {};
 }
 
-std::string entryOf(const std::string& key, const Strings& parts) {
-  std::string body = key + ":";
-  for (const std::string& part : parts) body.append(std::to_string(part.size()) + ":").append(part);
-  return hashOfBytes(body) + body;
-}
-
 bool isDeleted(int file) {
   struct stat status{};
   return fstat(file, &status) != 0 || status.st_nlink == 0;
@@ -62,52 +53,87 @@ bool canWriteIn(const std::string& directory) {
 
 }  // namespace
 
-std::string storeDirectory() {
-  std::string path = environmentVariable("FATLINK_CACHE_DIR");
-  if (llvm::SmallString<256> base; path.empty() && llvm::sys::path::cache_directory(base))
-    path = std::string(base) + "/fatlink";
-  return absolutePath(path);
-}
-
-Store::Store(std::string directory, std::string workDir)
-    : directory_(std::move(directory)), workDir_(std::move(workDir)) {}
+Store::Store(std::string directory, std::string workDir, bool isPrivate)
+    : directory_(std::move(directory)), workDir_(std::move(workDir)), isPrivate_(isPrivate) {}
 
 Store::~Store() {
   try {
+    if (const uint64_t failures = remote_.leave()) count("remote_errors", failures);
     flush();
   } catch (const std::exception&) {
     counts_.clear();  // Counts are worth no message, least of all beside the compiler's own.
   }
-  for (const auto& entry : pinned_) close(entry.second.first);
-  if (replaced_) setenv("FATLINK_CACHE_DIR", replaced_->c_str(), /*replace=*/1);
+  for (const auto& entry : pinned_) close(entry.second);
+  if (replaced_ && !isPrivate_) setenv("FATLINK_CACHE_DIR", replaced_->c_str(), /*replace=*/1);
 }
 
 void Store::open() {
   std::call_once(opened_, [this] {
-    if (isSwitchedOn(kReadOnly) || canWriteIn(directory_)) return;
-    warn(
-        "cannot write to the cache in {}, so nothing is kept for other builds\n"
-        "  set FATLINK_CACHE_DIR to a writable directory",
-        directory_);
+    if (isReadOnly() || canWriteIn(directory_)) return;
     replaced_ = directory_;
     directory_ = !workDir_.empty() && canWriteIn(workDir_ + "/cache")
                      ? absolutePath(workDir_ + "/cache")
                      : substitute_.emplace(/*keep=*/false).path();
+    if (isPrivate_) return;
+    warn(
+        "cannot write to the cache in {}, so nothing is kept for other builds\n"
+        "  set FATLINK_CACHE_DIR to a writable directory",
+        *replaced_);
     setenv("FATLINK_CACHE_DIR", directory_.c_str(), /*replace=*/1);  // For a build's steps.
   });
 }
 
+bool Store::isReadOnly() const { return !isPrivate_ && isSwitchedOn(kReadOnly); }
+
+bool Store::isShared(Shelf shelf, Where where) const {
+  return !isPrivate_ && shelf != Shelf::Hints && where != Where::Here && RemoteCache::isSet();
+}
+
+bool Store::canKeep() {
+  open();
+  return !isReadOnly() && (!replaced_ || isShared(Shelf::Results, Where::Both));
+}
+
 std::string Store::pathOf(Shelf shelf, const std::string& key) const {
-  return format("{}/{}/{:.2}/{}", directory_, shelf == Shelf::Hints ? "hints" : "entries", key,
+  return format("{}/{}/{:.2}/{}", directory_, shelf == Shelf::Results ? "entries" : "hints", key,
                 key);
 }
 
-std::optional<Strings> Store::find(Shelf shelf, const std::string& key) {
+std::optional<Strings> Store::find(Shelf shelf, const std::string& key, Where where) {
   if (isSwitchedOn(kRecompile) || isSwitchedOn(kDisable)) return std::nullopt;
-  std::optional<Strings> parts = read(shelf, key);
+  std::optional<Strings> parts = where == Where::Remote ? std::nullopt : read(shelf, key);
+  if (!parts && isShared(shelf, where)) {
+    fetch(shelf, {key});
+    const std::scoped_lock lock(mutex_);
+    parts = unpackEntry(key, fetched_[key]);
+  }
   if (const std::string check = environmentVariable(kVerifying); parts && !check.empty())
     std::ofstream(check + "/entries", std::ios::app) << key + "\n";
   return parts;
+}
+
+void Store::prefetch(const Strings& keys) {
+  if (!isShared(Shelf::Results, Where::Both) || isSwitchedOn(kRecompile) || isSwitchedOn(kDisable))
+    return;
+  open();
+  Strings missing = keys;
+  std::erase_if(missing, [&](const auto& key) { return isFile(pathOf(Shelf::Results, key)); });
+  fetch(Shelf::Results, missing);
+}
+
+// A note is not copied, because the one that is here may be the better one.
+void Store::fetch(Shelf shelf, Strings keys) {
+  std::unique_lock lock(mutex_);
+  std::erase_if(keys, [&](const std::string& key) { return fetched_.contains(key); });
+  lock.unlock();
+  Strings entries = keys.empty() ? Strings() : remote_.get(keys);
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (shelf == Shelf::Results) count(entries[i].empty() ? "remote_misses" : "remote_hits");
+    if (shelf == Shelf::Results && !entries[i].empty()) write(pathOf(shelf, keys[i]), entries[i]);
+    lock.lock();
+    fetched_[keys[i]] = std::move(entries[i]);
+    lock.unlock();
+  }
 }
 
 size_t Store::drop(const std::string& list) const {
@@ -119,32 +145,33 @@ size_t Store::drop(const std::string& list) const {
 
 std::optional<Strings> Store::read(Shelf shelf, const std::string& key) {
   open();
-  const Bytes bytes = bytesIfPresent(pathOf(shelf, key));
-  llvm::StringRef rest = bytes;
-  if (!rest.consume_front(hashOfBytes(rest.substr(kHashSize))) || !rest.consume_front(key + ":"))
-    return std::nullopt;
-  Strings parts;
-  for (size_t size = 0; !rest.consumeInteger(10, size); rest = rest.substr(size + 1))
-    parts.push_back(rest.substr(1, size).str());
-  markUsed(pathOf(shelf, key));
+  std::optional<Strings> parts = unpackEntry(key, bytesIfPresent(pathOf(shelf, key)));
+  if (parts && !isReadOnly()) markUsed(pathOf(shelf, key));
   return parts;
 }
 
-bool Store::put(Shelf shelf, const std::string& key, const Strings& parts) {
-  if (isSwitchedOn(kDisable)) return false;
+bool Store::put(Shelf shelf, const std::string& key, const Strings& parts, Where where) {
+  if (isSwitchedOn(kDisable) || isReadOnly()) return false;
   open();
-  return write(pathOf(shelf, key), entryOf(key, parts)) && !replaced_;
+  const std::string entry = packEntry(key, parts);
+  if (entry.empty()) return false;
+  if (isShared(shelf, where) && !isSwitchedOn(kRemoteReadOnly)) {
+    remote_.put(key, entry);
+    count("remote_uploads");
+  }
+  return write(pathOf(shelf, key), entry) && !replaced_;
 }
 
 bool Store::write(const std::string& path, std::string_view bytes) {
-  if (isSwitchedOn(kReadOnly)) return false;
+  if (isReadOnly()) return false;
   try {
     makeDirectories(directoryOf(path));
     updateFile(path, bytes);
   } catch (const Error& error) {
     stopIfInterrupted();
     const std::scoped_lock lock(mutex_);
-    if (!std::exchange(warned_, true)) warn("going on without the cache: {}", error.what());
+    if (!isPrivate_ && !std::exchange(warned_, true))
+      warn("going on without the cache: {}", error.what());
     return false;
   }
   markUsed(path);
@@ -153,40 +180,41 @@ bool Store::write(const std::string& path, std::string_view bytes) {
 }
 
 // Eviction skips a file that has a shared lock.
-bool Store::pin(const std::string& path, bool isTool) {
+bool Store::pin(const std::string& path) {
   const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
   flock(file, LOCK_SH);
   const std::scoped_lock lock(mutex_);
-  if (!pinned_.try_emplace(path, file, isTool).second) close(file);
+  if (!pinned_.try_emplace(path, file).second) close(file);
   return true;
 }
 
 Strings Store::withDeletedToolsReachable(Strings argv) {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [path, pinned] : pinned_)
-    if (const auto [file, isTool] = pinned; isTool && isDeleted(file))
+  for (const auto& [path, file] : pinned_)
+    if (isDeleted(file))
       for (std::string& argument : argv)
         argument = replaceAll(argument, path, format("{}/fd/{}", realPath("/proc/self"), file));
   return argv;
 }
 
 StoredFile Store::file(const std::string& key, const FileMaker& make,
-                       const IncludePath& includePath, bool isTool) {
+                       const IncludePath& includePath) {
   const auto findFile = [&]() -> std::optional<StoredFile> {
     const std::optional<Strings> entry =
-        isTool ? read(Shelf::Results, key) : find(Shelf::Results, key);
+        isPrivate_ ? read(Shelf::Results, key) : find(Shelf::Results, key, Where::Here);
     if (!entry || entry->size() != 2) return std::nullopt;
     const std::optional<Strings> inputs = InputChecker(includePath).unchanged(entry->back());
     const std::string path = pathOf(Shelf::Results, entry->front());
     const Bytes bytes = bytesIfPresent(path);
-    if (!inputs || hashOfBytes(bytes) != entry->front() || !pin(path, isTool)) return std::nullopt;
-    markUsed(path);
+    if (!inputs || hashOfBytes(bytes) != entry->front() || !pin(path)) return std::nullopt;
+    if (!isReadOnly()) markUsed(path);
     return {{path, bytes, *inputs}};
   };
   if (std::optional<StoredFile> found = findFile()) return *found;
   // Without the lock, the only harm is that two processes do the same work.
-  const FileLock lock(format("{}/{}.lock", directory_, key), FileLock::Transient);
+  std::optional<FileLock> lock;
+  if (!isReadOnly()) lock.emplace(format("{}/{}.lock", directory_, key), FileLock::Transient);
   if (std::optional<StoredFile> found = findFile()) return *found;
 
   std::unique_lock guard(mutex_);
@@ -200,15 +228,16 @@ StoredFile Store::file(const std::string& key, const FileMaker& make,
   // What was made while a file that it may have needed was deleted serves this process alone.
   guard.lock();
   const bool isSuspect =
-      std::ranges::any_of(pinned_, [](const auto& entry) { return isDeleted(entry.second.first); });
+      std::ranges::any_of(pinned_, [](const auto& entry) { return isDeleted(entry.second); });
   guard.unlock();
   const std::string hash = hashOfBytes(made.bytes);
   const std::string path = pathOf(Shelf::Results, hash);
-  if (isSuspect || (isSwitchedOn(kDisable) && !isTool) || !write(path, made.bytes) ||
-      !pin(path, isTool))
+  if (isSuspect || (isSwitchedOn(kDisable) && !isPrivate_) || !write(path, made.bytes) ||
+      !pin(path))
     return made;
-  write(pathOf(Shelf::Results, key),
-        entryOf(key, {hash, recordInputs(made.inputs, startedAt, includePath, Compare::Contents)}));
+  write(
+      pathOf(Shelf::Results, key),
+      packEntry(key, {hash, recordInputs(made.inputs, startedAt, includePath, Compare::Contents)}));
   return {path, made.bytes, made.inputs};
 }
 

@@ -3,6 +3,8 @@
 //
 // An entry is written aside and renamed, and checked whenever it is read, so a damaged one is only
 // a miss. A store that cannot be written costs time, and never fails a build.
+//
+// If FATLINK_REMOTE_CACHE is set, results and notes are also sent there, and looked for there.
 #pragma once
 
 #include <functional>
@@ -10,7 +12,9 @@
 #include <mutex>
 #include <optional>
 
+#include "store/directories.h"
 #include "store/inputs.h"
+#include "store/remote.h"
 #include "support/files.h"
 
 namespace fatlink {
@@ -22,8 +26,11 @@ constexpr const char* kDisable = "FATLINK_DISABLE";
 constexpr const char* kReadOnly = "FATLINK_READONLY";
 constexpr const char* kRecompile = "FATLINK_RECOMPILE";
 
-// A result follows from its key. A hint is whatever was last written under its key.
-enum class Shelf : bool { Results, Hints };
+// A result follows from its key. A note or a hint is whatever was last written under its key, and a
+// hint stays in this store.
+enum class Shelf : uint8_t { Results, Notes, Hints };
+
+enum class Where : uint8_t { Here, Remote, Both };
 
 // A file in the store, which is not evicted while this process lives. Do not write to it.
 struct StoredFile {
@@ -41,15 +48,14 @@ using Counters = std::map<std::string, uint64_t>;
 // The largest resident memory of each of a few steps, by its title.
 using Peaks = std::vector<std::pair<uint64_t, std::string>>;
 
-// FATLINK_CACHE_DIR, else `fatlink` in the user's cache directory.
-std::string storeDirectory();
-
 // All of it may be called from several threads.
 class Store {
  public:
   // If `directory` cannot be written, the first use of an entry warns and goes on in `workDir`, or
   // else in a temporary directory.
-  explicit Store(std::string directory, std::string workDir = "");
+  // A private store is fatlink's own business: it is written whatever the user has asked of the
+  // cache, and nothing in it leaves the machine.
+  explicit Store(std::string directory, std::string workDir = "", bool isPrivate = false);
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
   // Adds this process's counts to the store's, and evicts the least recently used entries if the
@@ -57,16 +63,22 @@ class Store {
   ~Store();
 
   // FATLINK_RECOMPILE makes it find nothing, and FATLINK_READONLY makes it keep nothing.
-  std::optional<Strings> find(Shelf shelf, const std::string& key);
+  std::optional<Strings> find(Shelf shelf, const std::string& key, Where where = Where::Both);
   // Returns whether later builds can find it.
-  bool put(Shelf shelf, const std::string& key, const Strings& parts);
+  bool put(Shelf shelf, const std::string& key, const Strings& parts, Where where = Where::Both);
+  // Asks the remote cache at once for all of these results that are not here.
+  void prefetch(const Strings& keys);
+
+  // Whether what is put can outlive this build.
+  bool canKeep();
 
   // Calls `make` unless the store has the file and its inputs are unchanged. Of several processes
-  // that ask at once, one makes it and the rest wait. A tool, which fatlink builds for itself, is
-  // no result of the user's build, and is found even where results are not.
-  StoredFile file(const std::string& key, const FileMaker& make, const IncludePath& includePath,
-                  bool isTool = false);
-  // The arguments, with another way to each tool of this process that someone has deleted.
+  // that ask at once, one makes it and the rest wait. A file never leaves this store. In a private
+  // one it is a tool, and is found even where results are not.
+  StoredFile file(const std::string& key, const FileMaker& make, const IncludePath& includePath);
+  bool hasFile(const std::string& key) { return read(Shelf::Results, key).has_value(); }
+
+  // The arguments, with another way to each file of this process that someone has deleted.
   Strings withDeletedToolsReachable(Strings argv);
 
   // Removes the results that a process under `fatlink verify` has listed, and returns their number.
@@ -88,19 +100,26 @@ class Store {
   std::string pathOf(Shelf shelf, const std::string& key) const;
   std::optional<Strings> read(Shelf shelf, const std::string& key);
   bool write(const std::string& path, std::string_view bytes);
-  bool pin(const std::string& path, bool isTool);
+  bool isReadOnly() const;
+  bool isShared(Shelf shelf, Where where) const;
+  void fetch(Shelf shelf, Strings keys);
+  bool pin(const std::string& path);
+  void addTag() const;
   uint64_t evictDownTo(uint64_t bytes) const;
   void flush();
 
   std::string directory_;
   std::string workDir_;
+  bool isPrivate_;
+  RemoteCache remote_;
   std::once_flag opened_;
   std::optional<std::string> replaced_;  // FATLINK_CACHE_DIR, if it could not be written.
   std::optional<TempDir> substitute_;
   std::mutex mutex_;  // Guards what follows.
   Counters counts_;
   Peaks peaks_;
-  std::map<std::string, std::pair<int, bool>> pinned_;  // A descriptor, and whether it is a tool.
+  std::map<std::string, int> pinned_;           // With a descriptor of each.
+  std::map<std::string, std::string> fetched_;  // What the remote cache has under a key, or "".
   std::optional<TempDir> scratch_;
   bool warned_ = false;
 };

@@ -16,6 +16,7 @@ namespace fatlink {
 namespace {
 
 constexpr uint64_t kDefaultMaxBytes = uint64_t{10} << 30;
+constexpr uint64_t kPrivateMaxBytes = uint64_t{100} << 20;
 
 struct EntryFile {
   std::pair<time_t, long> usedAt;
@@ -88,7 +89,9 @@ Peaks Store::largestPeaks() const {
 
 uint64_t Store::maxBytes() const {
   uint64_t bytes = 0;
-  return std::ifstream(directory_ + "/max-size") >> bytes ? bytes : kDefaultMaxBytes;
+  return std::ifstream(directory_ + "/max-size") >> bytes ? bytes
+         : isPrivate_                                     ? kPrivateMaxBytes
+                                                          : kDefaultMaxBytes;
 }
 
 // Returns the size of what is left.
@@ -102,16 +105,29 @@ uint64_t Store::evictDownTo(uint64_t bytes) const {
   return size;
 }
 
+// Backup programs skip a directory with this tag, so it must hold nothing but the store.
+void Store::addTag() const {
+  const std::string tag = directory_ + "/CACHEDIR.TAG";
+  if (isFile(tag)) return;
+  for (const auto& entry : std::filesystem::directory_iterator(directory_))
+    if (const std::string name = entry.path().filename();
+        !name.ends_with(".lock") && !name.starts_with(".fatlink-") &&
+        !contains({"entries", "hints", "statistics", "peaks", "max-size", "links"}, name))
+      return;
+  updateFile(tag, "Signature: 8a477f597d28d172789f06886806bc55\n# This is fatlink's cache.\n");
+}
+
 // The counted size errs on the high side, since a replaced entry counts twice. Evicting a tenth
 // more than is needed makes the walk over all entries rare.
 void Store::flush() {
-  if ((counts_.empty() && peaks_.empty()) || isSwitchedOn(kReadOnly) || isSwitchedOn(kDisable) ||
+  if ((counts_.empty() && peaks_.empty()) || isReadOnly() || isSwitchedOn(kDisable) ||
       wasInterrupted())
     return;
   makeDirectories(directory_);
   const FileLock lock(directory_ + "/statistics.lock", FileLock::Optional);
   Counters counters = readCounters(directory_);
   const bool hasGrown = counts_.contains("bytes");
+  if (hasGrown) addTag();
   if (hasGrown && !counters.contains("bytes")) counts_["bytes"] = evictDownTo(UINT64_MAX);
   for (const auto& [name, amount] : counts_) counters[name] += amount;
   if (hasGrown && counters["bytes"] > maxBytes())

@@ -9,6 +9,7 @@
 #include <llvm/Support/raw_ostream.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -32,12 +33,6 @@ void checkFile(std::error_code error, std::string_view action, std::string_view 
 bool isSpecial(const std::string& path) {
   bool special = false;
   return !fs::is_other(path, special) && special;
-}
-
-std::string systemTempDirectory() {
-  llvm::SmallString<256> directory;
-  llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, directory);
-  return std::string(directory);
 }
 
 }  // namespace
@@ -73,7 +68,27 @@ Strings readArgumentList(const std::string& path) {
 bool isFile(const std::string& path) { return fs::is_regular_file(path); }
 
 void makeDirectories(const std::string& path) {
-  checkFile(fs::create_directories(path), "create the directory", path);
+  checkFile(fs::create_directories(path, /*IgnoreExisting=*/true, fs::all_all),
+            "create the directory", path);
+}
+
+bool makePrivateDirectory(const std::string& path) {
+  std::ignore = fs::create_directories(directoryOf(path), /*IgnoreExisting=*/true, fs::all_all);
+  mkdir(path.c_str(), S_IRWXU);
+  struct stat link{};
+  struct stat status{};
+  return lstat(path.c_str(), &link) == 0 && link.st_uid == geteuid() &&
+         stat(path.c_str(), &status) == 0 && status.st_uid == geteuid() &&
+         S_ISDIR(status.st_mode) &&
+         ((status.st_mode & (S_IRWXG | S_IRWXO)) == 0 ||
+          ((status.st_mode & (S_IWGRP | S_IWOTH)) == 0 && chmod(path.c_str(), S_IRWXU) == 0)) &&
+         access(path.c_str(), W_OK) == 0;
+}
+
+std::string systemTempDirectory() {
+  llvm::SmallString<256> directory;
+  llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, directory);
+  return std::string(directory);
 }
 
 std::string absolutePath(const std::string& path) {

@@ -30,6 +30,10 @@ std::string readFile(const std::string& path);
 bool isFile(const std::string& path);
 void makeDirectories(const std::string& path);
 
+// Returns whether there is now such a directory, which this user can write and no other can enter.
+// One that others could write before is refused, since they may have left something in it.
+bool makePrivateDirectory(const std::string& path);
+std::string systemTempDirectory();
 std::string absolutePath(const std::string& path);  // Does not resolve links or "..".
 std::string realPath(const std::string& path);
 std::string directoryOf(const std::string& path);  // "." for a bare name.

@@ -142,6 +142,10 @@ std::string environmentVariable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+std::string trimmedVariable(const char* name) {
+  return llvm::StringRef(environmentVariable(name)).trim().str();
+}
+
 bool isSwitchedOn(const char* variable) {
   return !contains({"", "0"}, environmentVariable(variable));
 }

@@ -70,6 +70,9 @@ std::optional<std::string> findProgram(const std::string& name, const Strings& d
 
 // Unset and empty variables both give "".
 std::string environmentVariable(const char* name);
+// The same without the white space around it, which a pasted setting often has.
+std::string trimmedVariable(const char* name);
+
 // Whether it is set to anything but 0.
 bool isSwitchedOn(const char* variable);
 

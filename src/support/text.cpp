@@ -58,6 +58,26 @@ Strings trimmedLines(std::string_view text) {
   return lines;
 }
 
+std::string packList(const Strings& list) {
+  std::string bytes;
+  for (const std::string& item : list) bytes.append(std::to_string(item.size()) + ":").append(item);
+  return bytes;
+}
+
+std::optional<Strings> unpackList(std::string_view bytes) {
+  // An empty item takes many times its two bytes once it is unpacked.
+  constexpr size_t kMostItems = 1 << 22;
+  Strings list;
+  size_t size = 0;
+  for (llvm::StringRef rest = bytes; !rest.empty(); rest = rest.substr(size)) {
+    if (rest.consumeInteger(10, size) || !rest.consume_front(":") || size > rest.size() ||
+        list.size() == kMostItems)
+      return std::nullopt;
+    list.emplace_back(rest.take_front(size));
+  }
+  return list;
+}
+
 std::string formatResponseFile(const Strings& argv) {
   std::string text;
   for (const std::string& argument : argv) {

@@ -1,6 +1,7 @@
 // Small operations on strings and lists of them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,10 @@ Strings split(std::string_view text, std::string_view separators);
 
 // Every line, blank ones too, without the white space around it or a leading byte order mark.
 Strings trimmedLines(std::string_view text);
+
+// Any texts as one, each after its size. Unpacking gives nothing if the bytes have another form.
+std::string packList(const Strings& list);
+std::optional<Strings> unpackList(std::string_view bytes);
 
 // The text of a response file that holds these arguments.
 std::string formatResponseFile(const Strings& argv);

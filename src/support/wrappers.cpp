@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/Errno.h>
+#include <llvm/Support/Regex.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/response_files.h"
 
 namespace fatlink {
 namespace {
@@ -42,6 +44,7 @@ void observe(const Command& command, int driver, bool isLast, Answer& answer) {
   std::error_code error;
   const bool isHere = std::filesystem::equivalent(format("/proc/{}/cwd", driver), ".", error);
   if (argv.empty() || environment.empty()) return;
+  answer.program = std::filesystem::read_symlink(format("/proc/{}/exe", driver), error);
   answer.arguments = {argv.begin() + 1, argv.end()};
   answer.environment = changesBetween(environmentOf(command), environment);
   answer.isWhole = isHere && isLast;
@@ -91,6 +94,27 @@ Answer askDriver(const Command& command, std::string_view mark, const Strings& h
   while (receive(ends[0], SIZE_MAX, answer.output)) continue;
   answer.status = child.wait().status;
   return answer;
+}
+
+bool isPlainDriver(const std::string& program) {
+  constexpr int kMostScripts = 4;
+  static const llvm::Regex kDriver(
+      R"(^((.*-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[0-9.]+)?|nvcc|amdllvm|amdclang(\+\+)?|hipcc(\.bin)?|ccache)$)");
+  std::optional<std::string> path = findProgram(program);
+  for (int depth = 0; path && isFile(*path) && depth <= kMostScripts; ++depth) {
+    const Bytes bytes = MappedFile(*path).bytes();
+    if (bytes.starts_with("\177ELF")) return kDriver.match(fileName(realPath(*path)));
+    Strings lines = trimmedLines(bytes);
+    if (lines.empty() || !contains({"#!/bin/sh", "#!/bin/bash", "#!/usr/bin/env bash"}, lines[0]))
+      return false;
+    std::erase_if(lines, [](const auto& line) { return line.empty() || line.starts_with('#'); });
+    llvm::StringRef line = lines.size() == 1 ? llvm::StringRef(lines.front()) : "";
+    if (!line.consume_front("exec ") || !line.consume_back(" \"$@\"") || line.trim().empty() ||
+        line.find_first_of("$`;&|<>()*?[{~#\\") != std::string::npos)
+      return false;
+    path = findProgram(splitArguments(line).front());
+  }
+  return false;
 }
 
 }  // namespace fatlink

@@ -7,6 +7,7 @@
 
 #include "action/explanation.h"
 #include "action/session.h"
+#include "store/entry.h"
 
 namespace fatlink {
 namespace {
@@ -117,13 +118,13 @@ TEST(Store, KeepsHintsApartFromResults) {
 
 TEST(Store, EvictsTheLeastRecentlyUsed) {
   const TempDir temp(/*keep=*/false);
-  const auto put = [&](const char* key) {
-    Store(temp.path()).put(Shelf::Results, key, {std::string(10'000, 'x')});
-  };
+  Strings parts;
+  for (int i = 0; i < 500; ++i) parts.push_back(hashOf({std::to_string(i)}));
+  const auto put = [&](const char* key) { Store(temp.path()).put(Shelf::Results, key, parts); };
   const auto has = [&](const char* key) {
     return Store(temp.path()).find(Shelf::Results, key).has_value();
   };
-  Store(temp.path()).setMaxBytes(25'000);
+  Store(temp.path()).setMaxBytes(packEntry("", parts).size() * 5 / 2);
   put("used");
   put("unused");
   std::this_thread::sleep_for(std::chrono::milliseconds(20));
@@ -135,14 +136,14 @@ TEST(Store, EvictsTheLeastRecentlyUsed) {
 
 TEST(Store, MakesAToolOnceAndKeepsItInReachWhileItIsInUse) {
   const TempDir temp(/*keep=*/false);
-  Store cache(temp.file("store"));
+  Store cache(temp.file("store"), "", /*isPrivate=*/true);
   std::atomic<int> made = 0;
   const auto ask = [&] {
     const auto make = [&](const std::string& path) {
       writeFile(path, std::to_string(++made));
       return Strings();
     };
-    return cache.file("key", make, {}, /*isTool=*/true);
+    return cache.file("key", make, {});
   };
   std::jthread other(ask);
   const StoredFile file = ask();

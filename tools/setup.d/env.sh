@@ -41,6 +41,8 @@ test_env() {
   set_path FATLINK_TEST_HIPCC "$toolchain/hipcc/usr/bin/hipcc"
   set_path FATLINK_TEST_NVCC_WRAPPER "$toolchain/kokkos/usr/bin/nvcc_wrapper"
   set_path FATLINK_TEST_PACKAGING "$toolchain/packaging/bin"
+  set_path FATLINK_TEST_MINIO "$toolchain/servers/bin/minio"
+  set_path FATLINK_TEST_SCCACHE "$toolchain/servers/bin/sccache"
   prepend_path PATH "$toolchain/cuda-tools/bin"
   prepend_path PATH "$toolchain/venv/bin"
 }

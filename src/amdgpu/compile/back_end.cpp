@@ -25,8 +25,8 @@ BackEnd backEndOf(const Session& session, const Strings& frontEnd, const Plugin&
                   const std::string& source) {
   const bool emitsObject = contains(frontEnd, "-emit-obj");
   BackEnd backEnd{.argv = {frontEnd.front()}, .plugin = plugin};
-  // The store names the plugin after its contents.
-  backEnd.tool = hashOf({session.toolchain().build, fileName(plugin.path), sourceDigest("amdgpu")});
+  backEnd.tool = hashOf({session.toolchain().build, plugin.path.empty() ? "" : pluginDigest(),
+                         sourceDigest("amdgpu")});
   backEnd.target = join(valuesOf(frontEnd, "-target-cpu"), "");
   backEnd.subject = format("{} for {}", source, backEnd.target);
   for (const std::string& feature : valuesOf(frontEnd, "-target-feature"))

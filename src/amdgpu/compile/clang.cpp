@@ -1,7 +1,5 @@
 #include "amdgpu/compile/clang.h"
 
-#include <cstdio>
-
 #include "core/driver_jobs.h"
 #include "support/argv.h"
 #include "support/error.h"
@@ -94,14 +92,16 @@ Strings bitcodeCommand(const Toolchain& toolchain, const std::string& arch, cons
   return argv + Strings{"--target=amdgcn-amd-amdhsa", "-mcpu=" + arch, "-nogpulib", "-fno-lto"};
 }
 
-void checkFlags(const Session& session, const Strings& archs, const Flags& flags) {
+std::string checkFlags(const Session& session, const Strings& archs, const Flags& flags) {
   const Toolchain& toolchain = session.toolchain();
   Command probe{hipCommand(toolchain, archs, driverFlags(flags))};
   append(probe.argv, {"-###", "-c", "/dev/null"});
   const Outcome answer = session.ask(probe);
   frontEndIn(answer, toolchain.compiler, "build for " + join(archs, ", "));
+  std::string warnings;
   for (const std::string& line : linesWith(answer.output, "[-Wunused-command-line-argument]"))
-    std::fprintf(stderr, "%s\n", line.c_str());
+    warnings += line + "\n";
+  return warnings;
 }
 
 Strings frontEndCommand(Strings argv, const std::string& task) {

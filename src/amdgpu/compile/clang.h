@@ -20,9 +20,9 @@ Strings hostCommand(const Toolchain& toolchain, const Strings& archs, const Flag
 // The compiler, set to generate an architecture's code from bitcode with a link's flags.
 Strings bitcodeCommand(const Toolchain& toolchain, const std::string& arch, const Flags& flags);
 
-// Each half's command ignores the flags of the other half. This prints, or throws, what clang says
+// Each half's command ignores the flags of the other half. This returns, or throws, what clang says
 // of the flags and architectures in a compile of both.
-void checkFlags(const Session& session, const Strings& archs, const Flags& flags);
+std::string checkFlags(const Session& session, const Strings& archs, const Flags& flags);
 
 // The command by which clang would run its front end for `argv`. `task` completes "cannot".
 Strings frontEndCommand(Strings argv, const std::string& task);

@@ -7,14 +7,15 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/installation.h"
+#include "support/process_tree.h"
 
 namespace fatlink::amdgpu {
 namespace {
 
 // So all installs of one fatlink share the plugin, and a compiler cache sees one command from each.
-std::vector<Input> pluginSources(const std::string& directory) {
+std::vector<Input> pluginSources() {
   std::vector<Input> sources;
-  for (const auto& entry : std::filesystem::directory_iterator(directory))
+  for (const auto& entry : std::filesystem::directory_iterator(sharedData("plugin")))
     sources.push_back({entry.path().filename(), readFile(entry.path())});
   std::ranges::sort(sources, {}, &Input::name);
   return sources;
@@ -22,6 +23,19 @@ std::vector<Input> pluginSources(const std::string& directory) {
 
 std::string llvmHeadersOf(const Toolchain& toolchain) {
   return directoryOf(toolchain.toolDirectory) + "/include";
+}
+
+// Machines that share a home directory or an image of it build the plugin each for itself.
+Action pluginAction(const Toolchain& toolchain) {
+  return {
+      .command = {{toolchain.compiler, "-x", "c++", "-std=c++17", "-O1", "-DNDEBUG", "-fno-rtti",
+                   "-fno-exceptions", "-fPIC", "-shared", "-fvisibility-inlines-hidden", "-isystem",
+                   llvmHeadersOf(toolchain), format("{}plugin.cpp", kActionDirectory), "-o",
+                   format("{}plugin.so", kActionDirectory)}},
+      .tool = hashOf({toolchain.build, readKernelFile("/etc/machine-id")}),
+      .inputs = pluginSources(),
+      .outputs = {"plugin.so"},
+      .label = {"fatlink's plugin"}};
 }
 
 bool writesOwnSummary(const Session& session) {
@@ -47,6 +61,22 @@ bool usesPlugin(const Session& session) {
       toolchain.compiler, llvmHeadersOf(toolchain), llvmMajorVersion(toolchain));
 }
 
+std::string pluginDigest() {
+  static const std::string digest = [] {
+    Strings parts;
+    for (const Input& source : pluginSources()) parts.push_back(hashOfBytes(source.contents));
+    return hashOf(parts);
+  }();
+  return digest;
+}
+
+void expectAffordablePlugin(const Session& session) {
+  ActionCache& cache = *session.cache;
+  if (!cache.canKeepTools() || (!cache.canKeep() && !isSwitchedOn(kReadOnly) &&
+                                !cache.hasTool(pluginAction(session.toolchain()))))
+    throw Refusal(Reason::CacheUnwritable, "building the plugin would cost more than it can save");
+}
+
 std::string pluginFor(const Session& session) {
   const Toolchain& toolchain = session.toolchain();
   if (!usesPlugin(session)) {
@@ -59,15 +89,7 @@ std::string pluginFor(const Session& session) {
     return "";
   }
   if (session.dryRun) return "fatlink-plugin.so";
-  const Action action{
-      .command = {{toolchain.compiler, "-x", "c++", "-std=c++17", "-O1", "-DNDEBUG", "-fno-rtti",
-                   "-fno-exceptions", "-fPIC", "-shared", "-fvisibility-inlines-hidden", "-isystem",
-                   llvmHeadersOf(toolchain), format("{}plugin.cpp", kActionDirectory), "-o",
-                   format("{}plugin.so", kActionDirectory)}},
-      .tool = toolchain.build,
-      .inputs = pluginSources(sharedData("plugin")),
-      .outputs = {"plugin.so"},
-      .label = {"fatlink's plugin"}};
+  const Action action = pluginAction(toolchain);
   return session.cache->tool(action, [&](const std::string& output) {
     // The compiler may be a script that reads files from the user's directory.
     Action here = action;

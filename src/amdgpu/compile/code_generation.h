@@ -16,6 +16,13 @@ bool usesPlugin(const Session& session);
 // The plugin for this compiler, built on first use. Empty unless it uses one.
 std::string pluginFor(const Session& session);
 
+// Of its sources. Its own bytes differ with the libraries of the machine that built it.
+std::string pluginDigest();
+
+// Throws a refusal if the plugin would be built for nothing, because it or the results are not
+// kept.
+void expectAffordablePlugin(const Session& session);
+
 // What the plugin makes of a module. plugin/plugin.cpp describes each.
 enum class PluginMode : uint8_t { Object, Bitcode, Stock, SelfContained, Piece, Rename };
 

@@ -22,6 +22,7 @@
 #include "amdgpu/steps.h"
 #include "amdgpu/target.h"
 #include "support/argv.h"
+#include "support/depfile.h"
 #include "support/error.h"
 
 namespace fatlink::amdgpu {
@@ -67,14 +68,15 @@ class CommandCompile {
         plan_(planOf(session, request, temp_)),
         output_(request.output) {}
 
-  Outcome run() {
+  Compiled run() {
     redirectOutput();
     addHalves();
+    chooseId();
     const std::vector<SourceHalf*> independent = makeJobsIndependent();
     runUntilFailure(independent.size(), [&](size_t index) { return compile(*independent[index]); });
 
     // As the driver does, this stops at the first job that fails.
-    Outcome all{0, plan_.warnings};
+    Compiled all{{0, plan_.warnings}};
     for (const DriverJob& each : plan_.jobs) {
       all.append(finish(each));
       // The driver adds its own report to a crash, or to the failure of another tool.
@@ -82,7 +84,12 @@ class CommandCompile {
         throw Refusal(Reason::ToolFailed, "{} failed", fileName(each.argv.front()));
       if (all.status != 0) return all;
     }
+    provenance_.output = readFile(output_.path());
+    if (!provenance_.sharedId.empty())
+      writeFile(output_.path(),
+                withOwnId(provenance_.output, provenance_.sharedId, ownIdOf(request_)));
     output_.commit();
+    if (isTraced_) all.provenance = std::move(provenance_);
     return all;
   }
 
@@ -96,6 +103,7 @@ class CommandCompile {
     bool hasLastDepfile = true;  // No later job replaces it.
     std::optional<Generated> result;
     std::string linkMessages;
+    Strings files;  // All that it read.
   };
 
   void redirectOutput() {
@@ -128,6 +136,32 @@ class CommandCompile {
     if (std::ranges::all_of(
             halves_, [](const SourceHalf& half) { return half.backEnd.refusal.has_value(); }))
       throw Refusal(*halves_.front().backEnd.refusal);
+  }
+
+  bool anyJobHas(std::string_view start) const {
+    return std::ranges::any_of(
+        plan_.jobs, [&](const DriverJob& job) { return !valuesAfter(job.argv, start).empty(); });
+  }
+
+  // Bitcode holds its source's path, and a compressed image would not show one.
+  void chooseId() {
+    const bool isChosen = !valuesAfter(plan_.arguments, "-cuid=").empty();
+    const bool isRelocatable = anyJobHas("-fgpu-rdc");
+    isTraced_ =
+        valuesAfter(plan_.arguments, "-fuse-cuid").empty() &&
+        std::ranges::none_of(halves_, [](auto& half) { return half.backEnd.refusal.has_value(); });
+    const bool isShared = isTraced_ && !isChosen && !isRelocatable &&
+                          halves_.back().job == &plan_.jobs.back() &&
+                          contains(plan_.jobs.back().argv, "-emit-obj");
+    provenance_.holdsPaths = isRelocatable || anyJobHas("-compress") || anyJobHas("--compress");
+    provenance_.holdsCommand = (!isChosen && !isShared) || anyJobHas("-record-command-line") ||
+                               anyJobHas("-dwarf-debug-flags");
+    for (SourceHalf& half : halves_) {
+      addFrontEnd(provenance_, half.job->argv);
+      for (std::string& argument : half.job->argv)
+        if (isShared && argument.starts_with("-cuid=")) argument = kSharedId;
+      if (isShared) provenance_.sharedId = SourceId(half.job->argv).suffix();
+    }
   }
 
   std::string ownDepfile(const SourceHalf& half) const {
@@ -167,28 +201,37 @@ class CommandCompile {
     if (half.backEnd.refusal) return half.result.emplace(compileHalf(session_, own));
     const SourceId id(job.argv);
     const BuiltInHeader header(session_, request_, job.argv);
-    append(own.argv, id.hidingFlags());
+    const bool hidesId = provenance_.sharedId.empty();
+    if (hidesId) append(own.argv, id.hidingFlags());
+    // The last of these flags counts, and the user's own depfile may lack the system's headers.
+    const bool listsAll = !half.depfile.empty() && contains(job.argv, "-sys-header-deps");
+    const std::string list = ownDepfile(half) + (listsAll ? "" : ".all");
+    if (!listsAll) append(own.argv, {"-dependency-file", list, "-MT", "all", "-sys-header-deps"});
     own.header = header.find();
     const Generated& result = half.result.emplace(compileHalf(session_, own));
     header.note(result);
-    if (result.status != 0) return result;
+    if (result.status == 0) half.files = own.header.sourceFiles(parseDepfile(readFile(list)));
+
     // With a precompiled header, clang lists that in the depfile, and the rest in another order.
-    if (!own.header.flags.empty() && !half.depfile.empty() && half.hasLastDepfile &&
-        session_.execute({{job.argv + Strings{"-Eonly"}}}).status != 0)
+    if (!half.depfile.empty() && (half.hasLastDepfile || result.status != 0) &&
+        (!listsAll || !own.header.flags.empty()) &&
+        session_.execute({{job.argv + Strings{"-Eonly"}}}).status != 0 && result.status == 0)
       throw Refusal(Reason::ToolFailed, "the preprocessor failed");
+    if (result.status != 0) return result;
     if (!half.backEnd.linkTimeArgv.empty() && !result.merged)
       half.linkMessages = generateWithLld(session_, half.link->argv, result, job.output());
-    id.restore(session_, half.backEnd, job.output());
+    if (hidesId) id.restore(session_, half.backEnd, job.output());
     return result;
   }
 
   // The depfile that stays is that of the last job to run. clang removes it if a header is missing.
-  void leaveDepfile(const SourceHalf& half) const {
+  void leaveDepfile(const SourceHalf& half) {
     if (half.depfile.empty() || (!half.hasLastDepfile && half.result->status == 0)) return;
     if (!isFile(ownDepfile(half))) {
       if (isFile(half.depfile)) std::remove(half.depfile.c_str());
     } else if (const std::string text = readFile(ownDepfile(half)); !text.empty()) {
       writeFile(half.depfile, text);
+      provenance_.depfile = {half.depfile, text};
     }
   }
 
@@ -197,6 +240,7 @@ class CommandCompile {
       if (half.job == &job) {
         if (!half.result) compile(half);
         leaveDepfile(half);
+        append(provenance_.files, half.files);
         if (half.result->status == 0 && !half.fatBinary.empty())
           replacePlaceholder(job.output(), half.fatBinary);
         return *half.result;
@@ -236,16 +280,19 @@ class CommandCompile {
   DriverPlan plan_;
   OutputFile output_;
   std::vector<SourceHalf> halves_;
+  Provenance provenance_;
+  bool isTraced_ = false;  // Whether that is complete.
 };
 
 }  // namespace
 
-Outcome compileCommand(const Session& session, const CompileRequest& request) {
+Compiled compileCommand(const Session& session, const CompileRequest& request) {
   if (!canBuildPlugin(session.toolchain()))
     throw Refusal(Reason::NoLlvmHeaders, "the compiler's LLVM headers are not installed");
   if (llvm::sys::fs::exists(request.output) && !isFile(request.output))
     throw Refusal(Reason::UnusualCommand, "{} is no regular file", request.output);
-  Outcome outcome = CommandCompile(session, request).run();
+  expectAffordablePlugin(session);
+  Compiled outcome = CommandCompile(session, request).run();
   if (outcome.status != 0) std::remove(request.output.c_str());
   return outcome;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "amdgpu/steps.h"
 #include "amdgpu/target.h"
 #include "core/driver_jobs.h"
 #include "support/argv.h"
@@ -26,7 +27,10 @@ bool wantsColor(const Session& session, const Strings& arguments) {
 Answer askCompiler(const Session& session, const Strings& arguments, const TempDir& temp) {
   const Command command{Strings{session.toolchain().compiler} + arguments,
                         {"TMPDIR=" + temp.path()}};
-  return session.cache->inTurn([&] { return askForJobs(command, {"hipcc"}); });
+  Answer answer = session.cache->inTurn([&] { return askForJobs(command, {"hipcc"}); });
+  expectPlainWrapper(session.toolchain(), answer);
+  std::erase(answer.arguments, "-###");
+  return answer;
 }
 
 // The driver makes a source's id of its path and its whole command line.
@@ -124,23 +128,24 @@ const DriverJob* DriverPlan::linkOf(const DriverJob& frontEnd) const {
   return found == jobs.end() ? nullptr : &*found;
 }
 
+Answer askBehindWrapper(const Session& session, const CompileRequest& request) {
+  return askCompiler(session, request.arguments, TempDir(/*keep=*/false));
+}
+
 DriverPlan planOf(const Session& session, const CompileRequest& request, const TempDir& temp) {
   const Answer answer = askCompiler(session, request.arguments, temp);
-  expectPlainWrapper(session.toolchain(), answer);
   std::vector<Strings> jobs = jobsIn(answer.output);
   if (jobs.empty())
     throw Refusal(Reason::UnusualSteps, "{} lists no job", session.toolchain().compiler);
   // A wrapper may have added such a flag. Most of them leave no trace in the jobs.
-  Strings given = answer.arguments;
-  std::erase(given, "-###");
-  const Flags flags = clangFlagTable().parseCommandLine(given);
+  const Flags flags = clangFlagTable().parseCommandLine(answer.arguments);
   expectPlainCompile(flags);
   obeyJobsFlag(flags);
   if (request.identity != request.arguments)
     takeIdOfOtherCommand(jobs, askCompiler(session, request.identity, temp));
   expandWrapper(session, jobs, temp);
 
-  DriverPlan plan;
+  DriverPlan plan{.arguments = flags.argv()};
   for (const std::string& line : split(answer.output, "\n"))
     if (!line.starts_with(" \"") && line.find("warning: ") != std::string::npos)
       plan.warnings += line + "\n";

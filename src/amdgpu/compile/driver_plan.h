@@ -18,6 +18,7 @@ struct DriverJob {
 
 struct DriverPlan {
   std::vector<DriverJob> jobs;
+  Strings arguments;     // Those that the driver got.
   std::string warnings;  // What the driver has to say about the command line.
 
   // The job that makes an image of this front end's output alone, or null.

@@ -2,6 +2,7 @@
 
 #include "amdgpu/object.h"
 #include "amdgpu/plugin/cut_mark.h"
+#include "support/argv.h"
 
 namespace fatlink::amdgpu {
 namespace {
@@ -47,6 +48,13 @@ std::optional<Generated> compileWithHeader(const Session& session, const HalfJob
 }
 
 }  // namespace
+
+void addFrontEnd(Provenance& provenance, const Strings& frontEnd) {
+  provenance.search.add(frontEnd);
+  append(provenance.files, valuesOf(frontEnd, "-mlink-builtin-bitcode"));
+  if (!valuesAfter(frontEnd, "-debug-info-kind").empty())
+    provenance.holdsPaths = provenance.holdsDirectory = true;
+}
 
 Generated compileHalf(const Session& session, HalfJob& half) {
   const BackEnd& backEnd = half.backEnd;

@@ -3,6 +3,7 @@
 
 #include "amdgpu/compile/module.h"
 #include "amdgpu/compile/precompiled_header.h"
+#include "compile/compile.h"
 
 namespace fatlink::amdgpu {
 
@@ -16,6 +17,9 @@ struct HalfJob {
   PrecompiledHeader header;  // The compile empties it if it does without.
   bool isHeavy = false;      // Whether a launcher may be given the whole compile.
 };
+
+// Adds what the flags of a front end say of where it looks, and of what its output holds.
+void addFrontEnd(Provenance& provenance, const Strings& frontEnd);
 
 Generated compileHalf(const Session& session, HalfJob& half);
 

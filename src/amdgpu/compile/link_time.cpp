@@ -4,6 +4,7 @@
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/installation.h"
 
 namespace fatlink::amdgpu {
 
@@ -21,12 +22,14 @@ std::string generateWithLld(const Session& session, Strings lld, const Generated
   setValue(lld, "-o", format("{}image", kActionDirectory));
   lld.push_back(format("--lto-obj-path={}module.o", kActionDirectory));
   // Assembly that includes a file finds it from the user's directory.
-  const Action action{.command = {lld, {}, module.isRepeatable ? "" : absolutePath(".")},
-                      .tool = session.toolchain().fingerprint,
-                      .inputs = {{"module.bc", readFile(path)}},
-                      .outputs = {"module.o"},
-                      .isHeavy = true,
-                      .label = {"link-time code generation"}};
+  const Action action{
+      .command = {lld, {}, module.isRepeatable ? "" : absolutePath(".")},
+      .tool = hashOf({session.toolchain().build, session.cache->identityOf(lld.front()),
+                      sourceDigest("amdgpu")}),
+      .inputs = {{"module.bc", readFile(path)}},
+      .outputs = {"module.o"},
+      .isHeavy = true,
+      .label = {"link-time code generation"}};
   const Result result = module.isRepeatable ? session.run(action) : session.execute(action);
   if (result.status != 0) throw Refusal(Reason::ToolFailed, "{} failed", fileName(lld.front()));
   writeFile(path, result.outputs.front());

@@ -100,18 +100,25 @@ std::vector<Result> generatePieces(const Session& session, const BackEnd& backEn
   const BackEnd own = forPieces(backEnd);
   const json::Array& records = *listing.getArray("pieces");
   std::vector<Result> results(records.size());
+  std::vector<Piece> pieces;
+  std::vector<Action> actions;
+  for (const json::Value& record : records) {
+    const json::Object& fields = *record.getAsObject();
+    const Piece& piece = pieces.emplace_back(
+        Piece{std::to_string(first + pieces.size()), fields.getString("digest")->str(),
+              *fields.get("size")->getAsUINT64(), *fields.get("kernels")->getAsUINT64(),
+              &results[pieces.size()]});
+    actions.push_back(own.action(CutOff::PieceIr, piece.digest, piece.kernels));
+  }
+  session.cache->prefetch(actions);
+
   std::vector<Piece> missing;
   json::Array numbers;
-  for (size_t i = 0; i < records.size(); ++i) {
-    const json::Object& fields = *records[i].getAsObject();
-    const Piece piece{std::to_string(first + i), fields.getString("digest")->str(),
-                      *fields.get("size")->getAsUINT64(), *fields.get("kernels")->getAsUINT64(),
-                      &results[i]};
-    if (auto found =
-            session.cache->find(own.action(CutOff::PieceIr, piece.digest, piece.kernels))) {
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    if (auto found = session.cache->find(actions[i])) {
       results[i] = std::move(*found);
     } else {
-      missing.push_back(piece);
+      missing.push_back(pieces[i]);
       numbers.push_back(first + i);
     }
   }

@@ -3,6 +3,7 @@
 #include <llvm/Support/MD5.h>
 
 #include "amdgpu/link/bitcode.h"
+#include "amdgpu/steps.h"
 #include "elf/reader.h"
 #include "support/argv.h"
 #include "support/error.h"
@@ -18,6 +19,11 @@ Strings renamingFlags(std::string_view from, std::string_view to) {
 }
 
 }  // namespace
+
+// It is made of what clang makes its own of.
+std::string ownIdOf(const CompileRequest& request) {
+  return hashOf(Strings{realPath(request.source)} + request.identity).substr(0, 16);
+}
 
 // As ASTContext::getCUIDHash() spells it.
 SourceId::SourceId(const Strings& frontEnd) {

@@ -5,15 +5,22 @@
 // The front end gets the real id. The plugin then gives those symbols a fixed suffix instead, and
 // they get the real one back once the code is made. Wherever else the id stands, as in the name
 // that host code registers, it stays, and the result is shared only with a compile of the same id.
+//
+// A self-contained source needs its id only to keep a few host symbols apart. It is compiled with
+// one that all such sources share, and those symbols alone get one of its own at the end.
 #pragma once
 
 #include "amdgpu/compile/back_end.h"
 
 namespace fatlink::amdgpu {
 
+constexpr std::string_view kSharedId = "-cuid=fatlink";
+
 class SourceId {
  public:
   explicit SourceId(const Strings& frontEnd);
+
+  const std::string& suffix() const { return suffix_; }
 
   // The flags by which the plugin hides the id.
   Strings hidingFlags() const;

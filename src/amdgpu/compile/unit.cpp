@@ -65,7 +65,7 @@ class UnitHalf {
   UnitHalf(const Session& session, const CompileRequest& request)
       : session_(session), request_(request) {
     if (!isHost()) installation_ = installationFor(session, arch(), request.flags);
-    checkFlags(session, request.archs, request.flags);
+    warnings_ = checkFlags(session, request.archs, request.flags);
     if (!isHost() && (request.maxThreads || !request.wrapperKernels.empty()) && usesPlugin(session))
       flags_ = clangFlagTable().parse(
           {format("--gpu-max-threads-per-block={}", plugin::kNoLaunchBounds)});
@@ -79,6 +79,7 @@ class UnitHalf {
                  .isHost = isHost()};
     Compiled compiled{request_.emit == Emit::Preprocessed ? Outcome(session_.execute({{half.argv}}))
                                                           : generate(half)};
+    compiled.output.insert(0, warnings_);
     if (compiled.status != 0 || session_.dryRun) return compiled;
     if (half.backEnd.plugin.mode == PluginMode::Object && !half.backEnd.plugin.path.empty() &&
         request_.emit == Emit::Object)
@@ -88,6 +89,13 @@ class UnitHalf {
                                     ? parseDepfile(readFile(depfile_))
                                     : filesOfDeviceHalf(session_, request_, arch(), depfile_)) +
         installation_.deviceLibraries;
+    if (request_.emit != Emit::Object || half.backEnd.refusal) return compiled;
+
+    // Bitcode holds its source's path.
+    Provenance& provenance = compiled.provenance.emplace(
+        Provenance{.files = compiled.dependencies, .holdsPaths = request_.lto});
+    addFrontEnd(provenance, frontEnd());
+    provenance.search.add(flags_.only({Role::IncludeDirectory, Role::ForcedInclude}).argv());
     return compiled;
   }
 
@@ -104,6 +112,11 @@ class UnitHalf {
 
   Strings withAction(const Flags& flags) const {
     return sharedCommand(flags) + (isHost() ? Strings{"-c"} : actionFlags(request_));
+  }
+
+  // For an empty source, and without the flags that differ from source to source.
+  Strings frontEnd() const {
+    return probeFrontEnd(session_, std::bind_front(&UnitHalf::withAction, this), flags_);
   }
 
   Strings command() const {
@@ -140,9 +153,7 @@ class UnitHalf {
     half.isHeavy = !flags_.has(Role::SideFile);
     half.backEnd = {.plugin = plugin, .refusal = refusal(plugin)};
     if (half.backEnd.refusal) return compileHalf(session_, half);
-    half.backEnd = backEndOf(
-        session_, probeFrontEnd(session_, std::bind_front(&UnitHalf::withAction, this), flags_),
-        plugin, absolutePath(request_.source));
+    half.backEnd = backEndOf(session_, frontEnd(), plugin, absolutePath(request_.source));
     if (request_.precompile && runsHere() && !session_.workDir.empty() && !plugin.path.empty() &&
         !(isHost() && half.backEnd.refusal))
       half.header =
@@ -154,6 +165,7 @@ class UnitHalf {
   const Session& session_;
   const CompileRequest& request_;
   Installation installation_;
+  std::string warnings_;  // The driver's.
   Flags flags_;
   TempDir temp_{session_.keepTemps};
   std::string depfile_ = temp_.file("unit.d");
@@ -204,7 +216,7 @@ Compiled compileObject(const Session& session, const CompileRequest& request) {
 }  // namespace
 
 Compiled splitCompile(const Session& session, const CompileRequest& request) {
-  if (request.part == Part::Command) return {compileCommand(session, request)};
+  if (request.part == Part::Command) return compileCommand(session, request);
   return request.part == Part::Object ? compileObject(session, request)
                                       : UnitHalf(session, request).compile();
 }

@@ -117,6 +117,10 @@ std::vector<Object> BitcodeCompiler::stubs() {
   constexpr uint64_t kBytesPerBatch = 4 << 20;
   std::vector<std::vector<Bitcode*>> batches;
   uint64_t filled = kBytesPerBatch;
+  std::vector<Action> actions;
+  actions.reserve(modules_.size());
+  for (const Bitcode& module : modules_) actions.push_back(describing(module));
+  session_.cache->prefetch(actions);
   for (Bitcode& module : modules_) {
     if (const std::optional<Result> known = session_.cache->peek(describing(module))) {
       module.symbols = parseIrSymbols(known->outputs.front());

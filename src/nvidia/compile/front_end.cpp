@@ -50,10 +50,14 @@ Result runFrontEnd(const Workspace& workspace, const Command& step, bool needsPo
     sourceOf(action) = {lines->text(), nullptr};
     setValue(argv, "--orig_src_file_name", fileName(valuesOf(argv, "--orig_src_file_name").at(0)));
   }
-  if (needsPositions)
+  if (needsPositions && (keepsDirectory(step) || hasRelativeFile(sourceOf(action))))
     action.command.directory = absolutePath(".");
-  else if (!contains(argv, "--gen_module_id_file"))
+  if (!needsPositions && !contains(argv, "--gen_module_id_file"))
     setValue(argv, "--orig_src_path_name", "fatlink");
+
+  // cudafe++ repeats the runtime's headers, which take about 200 KB in the cache.
+  constexpr uint64_t kLeastCpuToKeepCode = 1'000'000;
+  if (codeFlag == "--gen_c_file_name") action.leastCpuToKeep = kLeastCpuToKeepCode;
 
   const size_t code = outputAfter(action, codeFlag);
   const bool makesPtx = contains(argv, "-o") && !hasAnyOf(step, "-lto --device-syntax-only");
@@ -174,7 +178,7 @@ Result runCicc(const Workspace& workspace, const Command& step) {
     workspace.session.tally().note(Refusal(Reason::ReadsFiles, "its PTX quotes the source"));
     return runAsItIs(workspace, step);
   }
-  const bool optimises = !isForStubs && !hasAnyOf(step, "-g --device-debug -lto -olto");
+  const bool optimises = !isForStubs && !keepsDirectory(step);
   return runFrontEnd(workspace, step, !isForStubs && keepsPositions(step), "--stub_file_name",
                      "Binary(__nv_cudaEntityRegisterCallback)", [&](const Action& action) {
                        return optimises ? optimiseUnlessKnown(workspace.session, action)
@@ -186,8 +190,10 @@ bool stopsAtStubs(const Command& cicc) {
   return contains({"--device-syntax-only", "-lto"}, cicc.argv.back());
 }
 
+bool keepsDirectory(const Command& cicc) { return hasAnyOf(cicc, "-g --device-debug -lto -olto"); }
+
 bool keepsPositions(const Command& cicc) {
-  return hasAnyOf(cicc, "-g --device-debug -generate-line-info -lto -olto");
+  return keepsDirectory(cicc) || contains(cicc.argv, "-generate-line-info");
 }
 
 }  // namespace fatlink::nvidia

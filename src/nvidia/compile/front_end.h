@@ -13,8 +13,10 @@ Result runCicc(const Workspace& workspace, const Command& step);
 // Whether a last flag stops it after the front end, as in the host half of a library's source.
 bool stopsAtStubs(const Command& cicc);
 
-// Whether cicc's output holds real lines, real files and the working directory, as it does with -G,
-// -lineinfo or LTO.
+// Whether cicc's output holds the working directory, as it does with -G or LTO.
+bool keepsDirectory(const Command& cicc);
+
+// Whether it holds real lines and real files, as it also does with -lineinfo.
 bool keepsPositions(const Command& cicc);
 
 }  // namespace fatlink::nvidia

@@ -20,6 +20,7 @@ namespace {
 
 // The flags of one job, without its files. Throws a refusal if it is not a known job.
 Strings flagsOfHostJob(const Workspace& workspace, const Strings& job, bool hasDebugInfo) {
+  const bool recordsMacros = contains(job, "-dD") || contains(job, "-debug-info-macro");
   const std::string tool = fileName(job.front());
   const bool isAssembler = tool == "as" || tool.ends_with("-as");
   const std::optional<std::string> program = findProgram(job.front());
@@ -28,7 +29,8 @@ Strings flagsOfHostJob(const Workspace& workspace, const Strings& job, bool hasD
   Strings flags;
   for (size_t i = 1; i < job.size(); ++i) {
     const std::string& word = job[i];
-    if (contains({"-o", "-I", "-isystem", "-dumpdir"}, word))
+    if (contains({"-o", "-I", "-isystem", "-dumpdir"}, word) ||
+        (!recordsMacros && (word == "-D" || word == "-U")))
       ++i;
     else if (!word.starts_with(workspace.scratch + "/") && word != "|" && word != "-" &&
              (hasDebugInfo || word.find("-compilation-dir=") == std::string::npos))
@@ -37,7 +39,7 @@ Strings flagsOfHostJob(const Workspace& workspace, const Strings& job, bool hasD
   if (const std::string unknown = firstUnknownFlag(flags); !unknown.empty())
     throw Refusal(Reason::UnknownFlag, "fatlink does not know all that the host compiler's {} does",
                   unknown);
-  return Strings{identityOf(*program)} + flags;
+  return Strings{workspace.session.cache->identityOf(*program)} + flags;
 }
 
 bool asksForDebugInfo(const Strings& argv) {
@@ -60,9 +62,10 @@ HostJobs listHostJobs(const Workspace& workspace, const Command& step) {
     throw Refusal(Reason::Wrapper,
                   "{} is a wrapper that does not end by running the compiler with exec",
                   step.argv.front());
-  HostJobs jobs{answer.environment, fileName(listed.front().front()) == "cc1plus"};
+  HostJobs jobs{answer.environment, fileName(listed.front().front()) == "cc1plus",
+                asksForDebugInfo(listed.front())};
   for (const Strings& job : listed)
-    append(jobs.argv, flagsOfHostJob(workspace, job, asksForDebugInfo(listed.front())));
+    append(jobs.argv, flagsOfHostJob(workspace, job, jobs.hasDebugInfo));
   // The driver's own warnings, as of a flag that it drops, are part of the result.
   for (const std::string& line : split(answer.output, "\n"))
     if (llvm::StringRef(line).split(' ').first.ends_with(":"))
@@ -92,15 +95,17 @@ Outcome runHostCompiler(const Workspace& workspace, const Command& step,
     return runOnHost(workspace, step, /*isHeavy=*/true);
   }
 
-  const bool needsPositions = asksForDebugInfo(jobs->argv);
-  const Action exact{
-      .command = {Strings{step.argv.front()} + jobs->argv,
-                  {},
-                  needsPositions ? absolutePath(".") : ""},
-      .tool = hashOf({session.toolchain().fingerprint, identityOf(step.argv.front())}),
-      .outputs = {"object"},
-      .cutOff = CutOff::HostCode,
-      .digest = hashOf({hashOfBytes(code), jobs->remarks})};
+  const bool needsPositions = jobs->hasDebugInfo;
+  if (needsPositions)
+    workspace.provenance->holdsPaths = workspace.provenance->holdsDirectory = true;
+  if (contains(jobs->argv, "-record-command-line")) workspace.provenance->holdsCommand = true;
+  const Action exact{.command = {Strings{step.argv.front()} + jobs->argv,
+                                 {},
+                                 needsPositions ? absolutePath(".") : ""},
+                     .tool = digestOfTool(session, step.argv.front()),
+                     .outputs = {"object"},
+                     .cutOff = CutOff::HostCode,
+                     .digest = hashOf({hashOfBytes(code), jobs->remarks})};
   // clang names a lambda or an unnamed type after its line, in __PRETTY_FUNCTION__ for one.
   std::optional<Action> anyLines;
   if (!needsPositions && jobs->isGcc)
@@ -112,6 +117,7 @@ Outcome runHostCompiler(const Workspace& workspace, const Command& step,
                           anyLines.value_or(exact).digest);
 
   const std::string object = valuesOf(step.argv, "-o").back();
+  if (anyLines) session.cache->prefetch({*anyLines, exact});
   std::optional<Result> result = anyLines ? session.cache->find(*anyLines) : std::nullopt;
   if (!result) result = session.cache->find(exact);
   if (result) {

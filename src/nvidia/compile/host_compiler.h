@@ -9,6 +9,7 @@ namespace fatlink::nvidia {
 struct HostJobs {
   Strings argv;  // Of all its jobs, without what cannot matter to preprocessed code.
   bool isGcc = false;
+  bool hasDebugInfo = false;
   std::string remarks;  // What else is printed that the code does not decide.
 };
 

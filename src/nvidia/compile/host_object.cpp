@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "elf/reader.h"
-#include "nvidia/compile/host_compiler.h"
 #include "nvidia/container/fat_binary.h"
 #include "support/argv.h"
 #include "support/error.h"
@@ -48,46 +47,60 @@ bool replacePlaceholder(std::string& object, std::string_view fatBinary, const s
   return true;
 }
 
+Command withSteadyPaths(const Workspace& workspace, Command step) {
+  step.argv.push_back(format("-fdebug-prefix-map={}/=./", workspace.scratch));
+  return step;
+}
+
+Command intoScratch(const Workspace& workspace, const Command& step) {
+  Command own = withSteadyPaths(workspace, step);
+  setValue(own.argv, "-o", workspace.file("host.o"));
+  return own;
+}
+
 }  // namespace
 
-Outcome compileHostObject(const Workspace& workspace, Command step, const Command& fatbinary) {
-  step.argv.push_back(format("-fdebug-prefix-map={}/=./", workspace.scratch));
+std::optional<HostJobs> askAboutHostObject(const Workspace& workspace, const Command& step) {
+  const std::string input = *std::ranges::find_if(
+      step.argv, [&](const std::string& word) { return word.starts_with(workspace.scratch); });
+  writeFile(input, "");
+  std::optional<HostJobs> jobs = askHostCompiler(workspace, intoScratch(workspace, step));
+  std::remove(input.c_str());
+  return jobs;
+}
+
+Outcome compileHostObject(const Workspace& workspace, const Command& step, const Command& fatbinary,
+                          std::optional<HostJobs> jobs) {
   const std::string embedded = valuesAfter(fatbinary.argv, "--embedded-fatbin=").at(0);
   const std::string fatBinary = readFile(valuesAfter(fatbinary.argv, "--create=").at(0));
   expectWholeFatBinary(fatBinary);
+  if (!jobs) return runOnHost(workspace, withSteadyPaths(workspace, step));
+
+  const Command own = intoScratch(workspace, step);
+  std::string& object = workspace.provenance->output;
   const std::string original = readFile(embedded);
-  const std::optional<std::string> shell = withPlaceholder(original, fatBinary.size());
-  const std::string output = valuesOf(step.argv, "-o").back();
-  const std::string preprocessed = workspace.file("host.ii");
-  const std::string hostObject = workspace.file("host.o");
-  Command around = step;
-  setValue(around.argv, "-o", hostObject);
-  const Refusal unusual(Reason::UnusualSteps,
-                        "the host code holds the fat binary in an unknown form");
-  if (!shell) workspace.session.tally().note(unusual);
-  std::optional<HostJobs> jobs = shell ? askHostCompiler(workspace, around) : std::nullopt;
-  if (!jobs) return runOnHost(workspace, step);
-
-  writeFile(embedded, *shell);
-  // cudafe++ keeps the bodies of device functions, under `#if 0`. Preprocessing drops them.
-  Command preprocess = step;
-  replaceArgument(preprocess.argv, "-c", {"-E"});
-  setValue(preprocess.argv, "-o", preprocessed);
-  Outcome outcome = runOnHost(workspace, preprocess);
-  // The compile repeats these, as of an include directory that is none.
-  jobs->remarks += outcome.output;
-  if (outcome.status == 0) outcome = runHostCompiler(workspace, around, jobs, preprocessed);
-  if (outcome.status != 0) return outcome;
-
-  std::string object = readFile(hostObject);
-  if (!replacePlaceholder(object, fatBinary, output)) {
-    workspace.session.tally().note(unusual);
-    writeFile(embedded, original);
-    return runOnHost(workspace, step);
+  if (const std::optional<std::string> shell = withPlaceholder(original, fatBinary.size())) {
+    writeFile(embedded, *shell);
+    // cudafe++ keeps the bodies of device functions, under `#if 0`. Preprocessing drops them.
+    Command preprocess = own;
+    replaceArgument(preprocess.argv, "-c", {"-E"});
+    setValue(preprocess.argv, "-o", workspace.file("host.ii"));
+    Outcome outcome = runOnHost(workspace, preprocess);
+    if (outcome.status != 0) return outcome;
+    noteReading(workspace, preprocess);
+    // The compile repeats these, as of an include directory that is none.
+    jobs->remarks += outcome.output;
+    outcome = runHostCompiler(workspace, own, jobs, workspace.file("host.ii"));
+    if (outcome.status != 0) return outcome;
+    object = readFile(workspace.file("host.o"));
+    if (replacePlaceholder(object, fatBinary, "the host object")) return outcome;
   }
-  OutputFile file(output);
-  writeFile(file.path(), object);
-  file.commit();
+
+  workspace.session.tally().note(
+      Refusal(Reason::UnusualSteps, "the host code holds the fat binary in an unknown form"));
+  writeFile(embedded, original);
+  Outcome outcome = runOnHost(workspace, own);
+  if (outcome.status == 0) object = readFile(workspace.file("host.o"));
   return outcome;
 }
 

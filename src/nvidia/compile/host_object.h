@@ -1,13 +1,17 @@
-// The last step of nvcc's own compile: the host compiler, on code that includes the fat binary.
+// The host compiler's step of a command, which ends with the fat binary inside a host object.
+//
+// It compiles a placeholder for the fat binary, so that an edit of a kernel does not run it again.
 #pragma once
 
-#include "nvidia/compile/step.h"
+#include "nvidia/compile/host_compiler.h"
 
 namespace fatlink::nvidia {
 
-// Compiles the code around a placeholder and then puts the fat binary in its place, so that a
-// change of device code alone leaves the host compiler's input as it was. `fatbinary` is the step
-// that has written the fat binary.
-Outcome compileHostObject(const Workspace& workspace, Command step, const Command& fatbinary);
+// May be asked before the step's input exists.
+std::optional<HostJobs> askAboutHostObject(const Workspace& workspace, const Command& step);
+
+// With jobs, the object is left in the workspace's provenance. Without, the step runs as it is.
+Outcome compileHostObject(const Workspace& workspace, const Command& step, const Command& fatbinary,
+                          std::optional<HostJobs> jobs);
 
 }  // namespace fatlink::nvidia

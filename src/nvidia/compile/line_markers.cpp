@@ -97,16 +97,15 @@ std::vector<llvm::StringRef> logicalLines(llvm::StringRef text) {
   return lines;
 }
 
-// The same for a file in any checkout: its name, and its rank among files of that name.
+// The same for a file in any checkout and any toolkit: its name, and its rank among files of that
+// name. A system header keeps its whole name on the include path.
 std::string aliasFor(const std::string& file, const Strings& systemDirectories,
                      std::unordered_map<std::string, unsigned>& namesakes) {
-  const auto holdsFile = [&](const std::string& directory) {
-    return file.starts_with(directory + "/");
-  };
-  if (file.starts_with('<') || file.find('\\') != std::string::npos ||
-      std::ranges::any_of(systemDirectories, holdsFile))
-    return file;
-  const std::string name = file.ends_with('/') ? "" : fileName(file);
+  if (file.starts_with('<') || file.find('\\') != std::string::npos) return file;
+  std::string name = file.ends_with('/') ? "" : fileName(file);
+  const auto system = std::ranges::find_if(
+      systemDirectories, [&](const std::string& each) { return file.starts_with(each + "/"); });
+  if (system != systemDirectories.end()) name = file.substr(system->size() + 1);
   return format("{:.16}/{}", hashOf({name, std::to_string(namesakes[name]++)}), name);
 }
 
@@ -152,6 +151,14 @@ Strings includedFiles(std::string_view preprocessed, bool withSystemHeaders) {
           !marker->file->ends_with("/") && (withSystemHeaders || !marker->flags.contains('3')))
         files.push_back(unescapeFile(*marker->file));
   return files;
+}
+
+bool hasRelativeFile(std::string_view preprocessed) {
+  return llvm::any_of(llvm::split(preprocessed, '\n'), [](llvm::StringRef line) {
+    const std::optional<LineMarker> marker = parseMarker(line);
+    return marker && marker->file && !marker->file->starts_with("/") &&
+           !marker->file->starts_with("<");
+  });
 }
 
 // The two macros survive preprocessing in pragmas, which the front ends may expand.

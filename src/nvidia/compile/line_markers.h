@@ -16,6 +16,9 @@ namespace fatlink::nvidia {
 // The files whose first line the text marks, in order and with repeats. nvcc's depfile lists these.
 Strings includedFiles(std::string_view preprocessed, bool withSystemHeaders);
 
+// Whether any file is named by a path that counts from the working directory.
+bool hasRelativeFile(std::string_view preprocessed);
+
 // Whether the code could read its own position, as std::source_location does.
 bool readsPosition(std::string_view preprocessed);
 
@@ -29,12 +32,11 @@ std::string withRoundLines(std::string_view preprocessed);
 // The same code, with positions that survive edits elsewhere.
 //
 // cicc's IR holds the line of every instruction, so one added comment would change all that follows
-// it. Here each line is numbered by a hash of its text, and the project's files lose their
+// it. Here each line is numbered by a hash of its text, and the files lose their
 // directories. Diagnostics and generated code are mapped back afterwards.
 class StableLines {
  public:
-  // Nothing if the code reads its position, or still has its comments, as after -C. Files
-  // under one of `systemDirectories` keep their names.
+  // Nothing if the code reads its position, or still has its comments, as after -C.
   static std::optional<StableLines> of(std::string_view preprocessed,
                                        const Strings& systemDirectories);
 

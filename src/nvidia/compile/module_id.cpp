@@ -4,6 +4,7 @@
 
 #include "elf/reader.h"
 #include "nvidia/nvcc.h"
+#include "nvidia/steps.h"
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -23,23 +24,33 @@ std::string hashOfCode(std::string_view preprocessed) {
 
 }  // namespace
 
-// Before CUDA 12.9, cudafe++ takes no seed, and the id is written here.
-void prepareModuleId(Command& cudafe, const Session& session, const CompileRequest& request) {
-  Strings& argv = cudafe.argv;
+std::string ownIdOf(const CompileRequest& request) {
+  return hashOf(Strings{absolutePath("."), realPath(request.source)} + request.identity)
+      .substr(0, 16);
+}
+
+// Before CUDA 12.9, the front ends take no seed, and the id is written here. A seed always has ten
+// digits, since the id's length is part of every key.
+std::string prepareModuleId(Command& frontEnd, const Session& session,
+                            const CompileRequest& request, bool mustBeUnique) {
+  constexpr uint64_t kLeastSeed = 1'000'000'000;
+  Strings& argv = frontEnd.argv;
   if (!request.unitId.empty()) setValue(argv, "--orig_src_path_name", request.unitId);
-  const std::string seed =
+  const auto input = std::ranges::find_if(argv, [](auto& word) { return word.ends_with(".ii"); });
+  const std::string hash =
       !request.unitId.empty()
           ? hashOf({request.unitId})
-          : hashOf(Strings{absolutePath("."), hashOfCode(MappedFile(argv.back()).bytes())} +
-                   request.identity);
+          : hashOf({hashOfCode(MappedFile(*input).bytes()), mustBeUnique ? ownIdOf(request) : ""});
   if (!nvccHasFlag(session, "--frandom-seed")) {
+    std::string id = format("_{:.8}_1_s_{:.16}", hash, hash.substr(8));
     replaceArgument(argv, "--gen_module_id_file", {});
-    writeFile(valuesOf(argv, "--module_id_file_name").at(0),
-              format("_{:.8}_1_s_{:.16}", seed, seed.substr(8)));
-  } else if (!contains(argv, "--frandom-seed")) {
-    argv.insert(argv.begin() + 1,
-                {"--frandom-seed", std::to_string(std::stoul(seed.substr(0, 8), nullptr, 16) / 2)});
+    writeFile(valuesOf(argv, "--module_id_file_name").at(0), id);
+    return id;
   }
+  std::string seed =
+      std::to_string(kLeastSeed + (std::stoul(hash.substr(0, 8), nullptr, 16) % kLeastSeed));
+  if (!contains(argv, "--frandom-seed")) argv.insert(argv.begin() + 1, {"--frandom-seed", seed});
+  return seed;
 }
 
 IdPlaceholder::IdPlaceholder(std::string real) : real_(std::move(real)), placeholder_(kIdMark) {

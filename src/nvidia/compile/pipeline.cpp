@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Regex.h>
 
 #include "action/explanation.h"
 #include "admission/job_slots.h"
@@ -50,8 +51,9 @@ Result runPtxas(const Workspace& workspace, const Command& step, llvm::StringRef
                         !contains(step.argv, "-e");
   for (const llvm::StringRef rest : llvm::drop_begin(llvm::split(text, kFileDirective))) {
     action.cutOff = CutOff::FileTimes;
-    action.digest += statusOf(rest.split('"').second.split('"').first.str()) + " ";
-    action.command.directory = absolutePath(".");
+    const std::string file = rest.split('"').second.split('"').first.str();
+    action.digest += modificationOf(file) + " ";
+    if (!file.starts_with('/')) action.command.directory = absolutePath(".");
   }
   const auto assemble = [&] {
     Result fresh = executePtxas(workspace.session, action, ptx);
@@ -84,7 +86,7 @@ void explainCompile(const Workspace& workspace, const Command& cicc, const Comma
                     std::string_view text, const PtxModule& ptx, bool ranCicc, bool ranLast) {
   if (workspace.refusal) return;
   const Action both{.command = {workspace.flagsToExplain(cicc.argv + last.argv)},
-                    .tool = workspace.session.toolchain().fingerprint};
+                    .tool = digestOfTool(workspace.session, cicc.argv.front())};
   Explanation explanation(workspace.session,
                           format("{} for {}", absolutePath(workspace.source), archOfStep(last)),
                           both, hashOfBytes(text));
@@ -113,7 +115,11 @@ Outcome compileArchitecture(const Workspace& workspace, const Stages& stages, Co
   const std::string stubs = valuesOf(cicc.argv, "--stub_file_name").at(0);
   // Debug information and the IR for LTO hold names in forms of their own.
   std::optional<IdPlaceholder> id;
-  if (stages.hidesModuleId && !keepsPositions(cicc)) {
+  if (stages.hidesModuleId && !keepsPositions(cicc) && stages.cudafe.empty()) {
+    const std::string name = valuesOf(cicc.argv, "--orig_src_file_name").at(0);
+    id.emplace(workspace.unitId);
+    setValue(cicc.argv, "--orig_src_file_name", replaceAll(name, workspace.unitId, id->text()));
+  } else if (stages.hidesModuleId && !keepsPositions(cicc)) {
     id.emplace(readFile(valuesOf(cicc.argv, "--module_id_file_name").at(0)));
     setValue(cicc.argv, "--module_id_file_name", path + ".id");
     writeFile(path + ".id", id->text());
@@ -168,6 +174,32 @@ Stages::Stages(const std::vector<Command>& steps) {
     if (!cudafe.empty()) replaceArgument(step.argv, "--gen_module_id_file", {});
 }
 
+void nameFilesByArchitecture(const Workspace& workspace, std::vector<Command>& steps) {
+  static const llvm::Regex kName(R"(^(.*)\.(cpp1\.ii|cudafe1\.(c|gpu|stub\.c)|ptx|ltoir|cubin)$)");
+  static const llvm::Regex kArchitecture(R"((\.compute_[0-9a-z]+)?(\.sm_[0-9a-z]+)?$)");
+  std::map<std::string, std::string> names;
+  for (const Command& step : steps) {
+    std::string tag = archOfStep(step);
+    for (const std::string& word : tag.empty() ? Strings() : step.argv) {
+      llvm::SmallVector<llvm::StringRef> parts;
+      const std::string name = workspace.withoutScratch(word);
+      if (name == word || !kName.match(name, &parts)) continue;
+      // ptxas names its PTX first, and may make one processor's code of several.
+      if (const auto ptx = names.find(name); ptx != names.end())
+        tag = extensionOf(ptx->second.substr(0, ptx->second.rfind('.'))).substr(1) + "." + tag;
+      else
+        names[name] = format("{}.{}.{}", kArchitecture.sub("", parts[1]), tag, parts[2].str());
+    }
+  }
+  for (Command& step : steps)
+    for (std::string& word : step.argv)
+      for (const auto& [name, renamed] : names)
+        if (word == name || word.ends_with(workspace.file(name))) {
+          word.replace(word.size() - name.size(), name.size(), renamed);
+          break;
+        }
+}
+
 Outcome runStages(const Workspace& workspace, const Stages& stages) {
   const bool dryRun = workspace.session.dryRun;
   if (workspace.refusal) workspace.session.tally().note(*workspace.refusal);
@@ -180,9 +212,21 @@ Outcome runStages(const Workspace& workspace, const Stages& stages) {
     }));
   };
   run(stages.preprocess, [&](const Command& step) { return runOnHost(workspace, step); });
-  if (all.status == 0 && !dryRun) stages.afterPreprocessing();
+  if (all.status == 0 && !dryRun) {
+    for (const Command& step : stages.preprocess) noteReading(workspace, step);
+    for (const Command& step : stages.cicc) {
+      if (stopsAtStubs(step)) continue;
+      workspace.provenance->holdsDirectory |= keepsDirectory(step);
+      workspace.provenance->holdsTimes = workspace.provenance->holdsPaths |= keepsPositions(step);
+    }
+    stages.afterPreprocessing();
+  }
   run(stages.cudafe, std::bind_front(runCudafe, workspace));
-  run(stages.cicc, std::bind_front(compileArchitecture, workspace, std::cref(stages)));
+  // Without cudafe++, the first cicc makes the module id for the others.
+  const auto others = stages.cicc.begin() + (stages.cudafe.empty() && !stages.cicc.empty() ? 1 : 0);
+  for (const std::vector<Command>& part :
+       {std::vector(stages.cicc.begin(), others), std::vector(others, stages.cicc.end())})
+    run(part, std::bind_front(compileArchitecture, workspace, std::cref(stages)));
   if (dryRun) run(stages.ptxas, {});
   // They are most of the temporary space, and the host compiler is about to need as much again.
   if (!dryRun && !workspace.session.keepTemps && !stages.cicc.empty())

@@ -13,10 +13,15 @@ struct Stages {
   std::vector<Command> preprocess, cudafe, cicc, ptxas, fatbinary, host;
 
   std::function<void()> afterPreprocessing;
-  // Whether cicc and ptxas work on a placeholder for the module id, as module_id.h describes.
+  // Whether cicc and ptxas work on a placeholder, as module_id.h describes: for the module id that
+  // cudafe++ has made, or else for the id of a library's source, which is part of that.
   bool hidesModuleId = false;
   std::function<Outcome(const Command&)> compileHost;
 };
+
+// nvcc names an architecture's files after it only if there are several. Here they always are, so
+// that no key depends on the other architectures.
+void nameFilesByArchitecture(const Workspace& workspace, std::vector<Command>& steps);
 
 // Each stage runs on the free job slots. As with nvcc, messages come in the order of the steps and
 // end with the first failure.

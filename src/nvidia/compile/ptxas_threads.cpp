@@ -3,8 +3,7 @@
 //
 // - A note records the option. It is taken out again.
 // - Functions that are compiled by themselves come out in another order. So the code must be a
-// whole
-//   program in which no function has its address taken.
+//   whole program in which no function has its address taken.
 // - A symbol that a kernel adds while it is compiled gets another number. From sm_90 on, shared
 //   memory adds such a one. So a cubin is taken only if ptxas knew all its undefined symbols at the
 //   start.

@@ -1,6 +1,9 @@
 #include "nvidia/compile/step.h"
 
+#include "core/pure_jobs.h"
+#include "nvidia/compile/line_markers.h"
 #include "support/argv.h"
+#include "support/installation.h"
 
 namespace fatlink::nvidia {
 
@@ -16,17 +19,40 @@ Strings Workspace::flagsToExplain(Strings argv) const {
   return argv;
 }
 
+// A marker may also name a file that only a #line knows.
+void noteReading(const Workspace& workspace, const Command& preprocess) {
+  Provenance& provenance = *workspace.provenance;
+  const std::string output = valuesOf(preprocess.argv, "-o").back();
+  for (std::string& file : includedFiles(MappedFile(output).bytes(), /*withSystemHeaders=*/true))
+    if (!file.starts_with(workspace.scratch) && isFile(file))
+      provenance.files.push_back(std::move(file));
+
+  const Flags flags = clangFlagTable().parse({preprocess.argv.begin() + 1, preprocess.argv.end()});
+  const Flags others =
+      flags.without({Role::Input, Role::OtherAction, Role::Compile, Role::Depfile, Role::Toolchain,
+                     Role::ForcedInclude, Role::SystemIncludeDirectory});
+  provenance.search.add(preprocess.argv);
+  provenance.search.isKnown &=
+      flags.values(Role::Input).size() == 1 && firstUnknownFlag(others.argv()).empty();
+  append(provenance.search.directories, workspace.session.toolchain().includePath);
+}
+
+// The toolchain's own files are cicc and the library that it links.
+std::string digestOfTool(const Session& session, const std::string& program) {
+  return hashOf({sourceDigest("nvidia"), session.cache->identityOf(program),
+                 fileName(program) == "cicc" ? session.toolchain().build : ""});
+}
+
 std::string archOfStep(const Command& step) {
   return join(valuesAfter(step.argv, "-arch=") + valuesOf(step.argv, "-arch"), "");
 }
 
 Action actionOf(const Workspace& workspace, const Command& step) {
-  Action action{
-      .command = {step.argv},
-      .tool = hashOf({workspace.session.toolchain().fingerprint, identityOf(step.argv.front())}),
-      .isHeavy = fileName(step.argv.front()) != "fatbinary",
-      .hidesFullDisk = true,
-      .label = {.target = archOfStep(step)}};
+  Action action{.command = {step.argv},
+                .tool = digestOfTool(workspace.session, step.argv.front()),
+                .isHeavy = fileName(step.argv.front()) != "fatbinary",
+                .hidesFullDisk = true,
+                .label = {.target = archOfStep(step)}};
   // An nvcc that is named by a relative path names its parts so too.
   action.command.argv.front() = absolutePath(step.argv.front());
   for (const std::string& variable : step.environment) {

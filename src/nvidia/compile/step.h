@@ -1,7 +1,7 @@
 // One step of nvcc's pipeline, as an action.
 #pragma once
 
-#include "action/session.h"
+#include "compile/compile.h"
 
 namespace fatlink::nvidia {
 
@@ -12,11 +12,20 @@ struct Workspace {
   std::optional<Refusal> refusal;  // Why no step may use the cache, such as an unknown flag.
   std::string unitId;              // That of a library's source.
 
+  // What the steps have read so far. Only one thread at a time may add to it.
+  std::shared_ptr<Provenance> provenance = std::make_shared<Provenance>();
+
   std::string file(std::string_view name) const { return format("{}/{}", scratch, name); }
   std::string withoutScratch(std::string_view text) const;
   // The flags as FATLINK_EXPLAIN compares them: without files, and with the id named as such.
   Strings flagsToExplain(Strings argv) const;
 };
+
+// Notes the files that a run of the preprocessor has read, and where it has looked.
+void noteReading(const Workspace& workspace, const Command& preprocess);
+
+// For an action of this program. It holds neither a path nor anything of the other tools.
+std::string digestOfTool(const Session& session, const std::string& program);
 
 // That of cicc or ptxas, and "" for any other step.
 std::string archOfStep(const Command& step);

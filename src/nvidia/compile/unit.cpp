@@ -9,6 +9,7 @@
 // external symbol that it defines, or the time if it defines none. The path depends on the build
 // directory, and the first symbol can differ between the passes. So every pass is told the same
 // path, a file name that holds the unit's id, and is given one definition ahead of the source.
+// That definition gets the unit's id only in the host's code, so the device passes never read it.
 #include <llvm/ADT/StringExtras.h>
 
 #include <filesystem>
@@ -35,6 +36,8 @@ using Part = CompileRequest::Part;
 // The path that the front ends are told.
 constexpr std::string_view kModulePath = "fatlink";
 
+constexpr std::string_view kFirstSymbol = "__fatlink_unit_0";
+
 // Stands where nvcc includes the source's own fat binary. The stubs take only its address.
 constexpr std::string_view kNoFatBinary = "static const char __FATIDNAME(__NV_MODULE_ID) = 0;\n";
 
@@ -55,15 +58,16 @@ Strings argumentsFor(const CompileRequest& request) {
 
 class UnitHalf {
  public:
-  UnitHalf(const Session& session, const CompileRequest& request)
+  UnitHalf(const Session& session, const CompileRequest& request, bool hidesId)
       : session_(session),
         request_(request),
         flags_(sortFlags(request.flags, request.maxThreads)),
         scratch_(session.keepTemps),
         workspace_{session, request.source, scratch_.path(), Session::refusal(), request.unitId},
         stages_(pipelineFor(session, flags_.nvcc + argumentsFor(request), scratch_.path(),
-                            request.task())
+                            request.task(), &remarks_)
                     .steps) {
+    stages_.hidesModuleId = hidesId;
     const Toolchain& toolchain = session.toolchain();
     if (!workspace_.refusal)
       workspace_.refusal =
@@ -77,17 +81,18 @@ class UnitHalf {
         setValue(step.argv, "--orig_src_path_name", std::string(kModulePath));
       }
     stages_.afterPreprocessing = [this] {
-      std::ranges::for_each(stages_.preprocess,
-                            std::bind_front(&UnitHalf::defineFirstSymbol, this));
+      std::ranges::for_each(stages_.preprocess, defineFirstSymbol);
     };
   }
 
   Compiled compile() {
     Compiled compiled{request_.part == Part::Host ? compileHostHalf() : compileDeviceHalf()};
-    compiled.output = replaceAll(compiled.output, "unit.ptx", "the PTX of " + request_.source);
+    compiled.output =
+        remarks_ + replaceAll(compiled.output, "unit.ptx", "the PTX of " + request_.source);
     if (compiled.status != 0 || session_.dryRun) return compiled;
     for (const Command& step : stages_.preprocess)
       append(compiled.dependencies, parseDepfile(readFile(valuesOf(step.argv, "-MF").back())));
+    compiled.provenance = std::move(*workspace_.provenance);
     return compiled;
   }
 
@@ -120,12 +125,12 @@ class UnitHalf {
     append(step.argv, flags_.includes + last);
   }
 
-  void defineFirstSymbol(const Command& preprocess) const {
+  static void defineFirstSymbol(const Command& preprocess) {
     const std::string text = readFile(outputOf(preprocess));
     const std::string definition = format(
         "# 1 \"<built-in>\"\n"
-        "__attribute__((visibility(\"hidden\"))) char __fatlink_unit_{} = 0;\n",
-        request_.unitId);
+        "__attribute__((visibility(\"hidden\"))) char {} = 0;\n",
+        kFirstSymbol);
     // The first line marker names the source.
     writePieces(outputOf(preprocess), {text.substr(0, text.find('\n') + 1), definition, text});
   }
@@ -152,7 +157,9 @@ class UnitHalf {
     Outcome outcome =
         runOnHost(workspace_, {preprocess.argv + Strings{"-w", "-g0"}, step.environment});
     if (outcome.status != 0) return outcome;
-    writeFile(preprocessed, workspace_.withoutScratch(readFile(preprocessed)));
+    noteReading(workspace_, preprocess);
+    writeFile(preprocessed, replaceAll(workspace_.withoutScratch(readFile(preprocessed)),
+                                       kFirstSymbol, "__fatlink_unit_" + request_.unitId));
 
     replaceArgument(step.argv, scratch_.file("unit.cudafe1.cpp"), {preprocessed});
     setValue(step.argv, "-x", "c++-cpp-output");
@@ -254,17 +261,24 @@ class UnitHalf {
   ToolFlags flags_;
   TempDir scratch_;
   Workspace workspace_;
+  std::string remarks_;
   Stages stages_;
 };
 
 }  // namespace
 
 Compiled splitCompile(const Session& session, const CompileRequest& request) {
-  if (request.part == Part::Command) return {compileCommand(session, request)};
+  if (request.part == Part::Command) return compileCommand(session, request);
   if (request.part == Part::Object) return compileObject(session, request);
   if (request.part == Part::Device && !request.wrapperKernels.empty())
     fail("--wrapper-kernels is for AMD architectures");
-  return UnitHalf(session, request).compile();
+  try {
+    return UnitHalf(session, request, request.part == Part::Device && request.emit == Emit::Object)
+        .compile();
+  } catch (const Refusal& refusal) {
+    if (refusal.reason != Reason::IdInCode) throw;
+    return UnitHalf(session, request, /*hidesId=*/false).compile();
+  }
 }
 
 }  // namespace fatlink::nvidia

@@ -108,11 +108,11 @@ class DeviceLink {
   void addEmptyModule() {
     const std::string object = scratch_.file("empty.o");
     writeFile(scratch_.file("empty.cu"), "");
-    compileUnit(splitCompile, session_,
+    compileUnit(vendor().compiler.splitter, session_,
                 {.part = CompileRequest::Part::Device,
                  .source = scratch_.file("empty.cu"),
                  .output = object,
-                 .unitId = "0",
+                 .unitId = std::string(16, '0'),
                  .archs = {job_.arch},
                  .destination = object});
     if (!session_.dryRun) modules_ = readModules({object}, arch_, false);

@@ -1,0 +1,234 @@
+// The key has the toolchain's fingerprint and the command, with marks for its places and without
+// the names of its outputs. Under it the cache lists footprints, and under each that holds, a
+// result.
+#include "compile/direct.h"
+
+#include <llvm/ADT/StringRef.h>
+
+#include <filesystem>
+
+#include "action/explanation.h"
+#include "store/footprint.h"
+#include "support/argv.h"
+#include "support/depfile.h"
+#include "support/interrupt.h"
+#include "support/response_files.h"
+
+namespace fatlink {
+namespace {
+
+using Part = CompileRequest::Part;
+
+// The listed files are a library's dependencies, or those in a command's depfile.
+enum WholeOutput : uint8_t { OutputBytes, SharedId, HiddenMessages, ListedFiles };
+
+bool namesDirectory(const Flag& flag) {
+  return flag.role() == Role::IncludeDirectory || flag.role() == Role::SystemIncludeDirectory;
+}
+
+// Any other name might be quoted, expanded or taken for a stream.
+bool onlyNamesOutput(const Flag& flag) {
+  return (flag.role() == Role::Output || flag.role() == Role::Depfile) && isPlainPath(flag.value) &&
+         !startsWithAny(flag.value, {"-", "@", "/dev/", "/proc/"});
+}
+
+Places placesOf(const Toolchain& toolchain, const std::string& source, const Flags& flags) {
+  Strings directories{directoryOf(source)};
+  std::string fixed = join(toolchain.includePath, " ");
+  for (const Flag& flag :
+       flags.without({Role::Input, Role::Output, Role::Depfile, Role::OptionsFile})) {
+    if (namesDirectory(flag))
+      directories.push_back(flag.value);
+    else
+      fixed += " " + join(flag.argv, " ");
+  }
+  return {directories, fixed};
+}
+
+// Only the compiler can say for sure what such a file means, so its text counts beside its flags.
+Strings optionsFilesOf(const CompileRequest& request) {
+  Strings files;
+  for (const Flag& flag : request.flags.only({Role::OptionsFile}))
+    append(files, split(flag.argv.front(), ","));
+  if (files.empty()) expandOptionsFiles(request.arguments, {}, files);
+  return files;
+}
+
+class DirectLookup {
+ public:
+  // `flags` are those that the driver gets, and `behindWrapper` says which driver that is.
+  DirectLookup(const Splitter& splitter, const Session& session, const CompileRequest& request,
+               Flags flags, const std::string& behindWrapper)
+      : splitter_(splitter),
+        session_(session),
+        request_(request),
+        flags_(std::move(flags)),
+        places_(placesOf(session.toolchain(), request.source, flags_)),
+        footprints_(places_, circumstances()),
+        action_{.command = {Strings{"", behindWrapper} + description()},
+                .tool = session.toolchain().fingerprint,
+                .outputs = {"output", "id", "messages", "files"},
+                .cutOff = CutOff::Footprint} {}
+
+  std::optional<Compiled> find() {
+    std::optional<Result> result = session_.cache->findByFootprint(
+        action_, [this](std::string_view footprint) { return footprints_.holds(footprint); });
+    if (!result) return std::nullopt;
+    if (session_.verbose)
+      std::fprintf(stderr, "# from the cache: all of %s\n", request_.source.c_str());
+    Strings& parts = result->outputs;
+    Compiled compiled{{0, places_.show(parts[HiddenMessages])},
+                      split(places_.show(parts[ListedFiles]), "\n")};
+    if (request_.part != Part::Command) {
+      writeFile(request_.output, parts[OutputBytes]);
+      return compiled;
+    }
+    OutputFile output(request_.output);
+    writeFile(output.path(), withOwnId(std::move(parts[OutputBytes]), parts[SharedId],
+                                       splitter_.ownIdOf(request_)));
+    if (const Depfile depfile = splitter_.depfileOf(request_, flags_, compiled.dependencies);
+        !depfile.path.empty())
+      writeFile(depfile.path, depfile.text);
+    output.commit();
+    return compiled;
+  }
+
+  // Throws, with a reason that completes "since", if the result cannot be kept.
+  void keep(const Compiled& compiled, uint64_t kernels, int64_t startedAt) {
+    const Provenance& provenance = *compiled.provenance;
+    const bool isCommand = request_.part == Part::Command;
+    Strings listed = isCommand ? parseDepfile(provenance.depfile.text) : compiled.dependencies;
+    if (isCommand && splitter_.depfileOf(request_, flags_, listed) != provenance.depfile)
+      fail("its depfile has an unusual form");
+    for (std::string& file : listed) file = places_.hide(file);
+
+    Result result{{.cpuMicroseconds = compiled.cpuMicroseconds},
+                  {isCommand ? provenance.output : readFile(request_.output),
+                   isCommand ? provenance.sharedId : "", places_.hideInText(compiled.output),
+                   join(listed, "\n")}};
+    if (compiled.output.find('\1') != std::string::npos) fail("its messages are no text");
+    Reading reading{provenance.files + Strings{request_.source}, provenance.search,
+                    flags_.values(Role::Macro) + flags_.values(Role::HostList),
+                    circumstancesOf(provenance, result.outputs), provenance.holdsTimes};
+    action_.kernels = kernels;
+    session_.cache->putByFootprint(action_, footprints_.record(std::move(reading), startedAt),
+                                   result);
+  }
+
+ private:
+  Strings description() const {
+    // This stops compiling when CompileRequest gains a member, until that has a place here.
+    const auto& [part, source, flags, output, arguments, identity, unitId, archs, destination, emit,
+                 maxThreads, wrapperKernels, lto, precompile, relocatable, compress] = request_;
+    Strings words{format("{} {} {} {} {} {} {}", static_cast<int>(part), static_cast<int>(emit),
+                         maxThreads.value_or(0), lto, relocatable, compress, session_.color),
+                  places_.hide(source), unitId, join(archs, " "), wrapperKernels};
+    for (const Flag& flag : flags_.without({Role::OptionsFile})) {
+      if (flag.role() == Role::Input || namesDirectory(flag))
+        append(words, {flag.name(), places_.hide(flag.value)});
+      else
+        words.push_back(onlyNamesOutput(flag) ? flag.name() : packList(flag.argv));
+    }
+    for (const std::string& file : optionsFilesOf(request_))
+      words.push_back(places_.hideInText(readFile(file)));
+    for (const std::string& file : flags_.without({Role::OptionsFile}).namedFiles())
+      words.push_back(session_.cache->identityOf(file));
+    return words;
+  }
+
+  Circumstances circumstances() const {
+    Circumstances all{{"directory", absolutePath(".")},
+                      {"real path", realPath(request_.source)},
+                      {"command", packList(request_.identity)}};
+    for (const char* name : {"LC_ALL", "LC_CTYPE", "LC_MESSAGES", "LANG", "LANGUAGE", "GCC_COLORS"})
+      all["locale"] += environmentVariable(name) + "\n";
+    for (size_t place = 0; place < places_.all().size(); ++place)
+      all[circumstanceOfPlace(place)] = places_.all()[place];
+    return all;
+  }
+
+  std::set<std::string> circumstancesOf(const Provenance& provenance, const Strings& parts) const {
+    const bool holdsPaths = provenance.holdsPaths || provenance.holdsCommand;
+    const bool hasRelativePath = std::ranges::any_of(
+        provenance.files, [](const auto& file) { return !file.starts_with('/'); });
+    std::set<std::string> names;
+    if (provenance.holdsDirectory || provenance.holdsCommand || (holdsPaths && hasRelativePath))
+      names.emplace("directory");
+    if (provenance.holdsRealPath || holdsPaths) names.emplace("real path");
+    if (provenance.holdsCommand) names.emplace("command");
+    if (!parts[HiddenMessages].empty()) names.emplace("locale");
+    for (size_t place = 0; place < places_.all().size(); ++place)
+      if (const std::string& path = places_.all()[place];
+          holdsPaths || llvm::StringRef(parts[OutputBytes]).contains(path) ||
+          llvm::StringRef(parts[HiddenMessages]).contains(path))
+        names.insert(circumstanceOfPlace(place));
+    return names;
+  }
+
+  const Splitter& splitter_;
+  const Session& session_;
+  const CompileRequest& request_;
+  Flags flags_;
+  Places places_;
+  Footprints footprints_;
+  Action action_;
+};
+
+// hipcc looks for a GPU if it is given no architecture, and a wrapper may ask for this machine in a
+// command although it has not in the toolchain's question.
+std::unique_ptr<DirectLookup> lookupFor(const Splitter& splitter, const Session& session,
+                                        const CompileRequest& request) {
+  std::error_code ignored;
+  if (session.dryRun || session.keepTemps || session.refusalToSplit() ||
+      request.emit != Emit::Object || request.flags.has(Role::SideFile) ||
+      std::filesystem::equivalent(request.source, request.output, ignored))
+    return nullptr;
+  const Toolchain& toolchain = session.toolchain();
+  const bool isCommand = request.part == Part::Command;
+  if (isCommand && !request.flags.has(Role::Architecture) &&
+      fileName(toolchain.compiler).starts_with("hipcc"))
+    return nullptr;
+  if (toolchain.insight == Toolchain::Insight::Whole)
+    return std::make_unique<DirectLookup>(splitter, session, request, request.flags, "");
+  if (toolchain.insight == Toolchain::Insight::Partial || !isCommand) return nullptr;
+
+  const Answer answer = splitter.askBehindWrapper(session, request);
+  Flags flags = splitter.flagTable().parseCommandLine(answer.arguments);
+  if (!flags.native().empty() || flags.values(Role::Input) != Strings{request.source} ||
+      flags.values(Role::Output) != request.flags.values(Role::Output))
+    return nullptr;
+  return std::make_unique<DirectLookup>(splitter, session, request, std::move(flags),
+                                        answer.program + session.cache->identityOf(answer.program));
+}
+
+}  // namespace
+
+Compiled compileOrReuse(const Splitter& splitter, const Session& session,
+                        const CompileRequest& request) {
+  const int64_t startedAt = nanosecondsNow();
+  const std::unique_ptr<DirectLookup> lookup = lookupFor(splitter, session, request);
+  if (std::optional<Compiled> found = lookup ? lookup->find() : std::nullopt) return *found;
+
+  ActionCache& cache = *session.cache;
+  const uint64_t kernelsBefore = cache.kernelsSoFar();
+  Compiled compiled = splitter.split(session, request);
+  if (!lookup || compiled.status != 0 || compiled.needsOtherFile || !compiled.provenance ||
+      !session.tally().isRepeatable() || !cache.canKeep())
+    return compiled;
+  try {
+    // The compiler and its configuration are read during the compile too.
+    std::set<std::string> steady;
+    for (const std::string& file : session.toolchain().dependencies + optionsFilesOf(request))
+      if (isFile(file) && changedSince(file, session.startedAt, steady))
+        fail("{} changed during the compile", file);
+    lookup->keep(compiled, cache.kernelsSoFar() - kernelsBefore, startedAt);
+  } catch (const Error& reason) {
+    stopIfInterrupted();
+    if (session.verbose || Explanation::isWanted())
+      std::fprintf(stderr, "fatlink: %s: no direct hit next time, since %s\n",
+                   request.source.c_str(), reason.what());
+  }
+  return compiled;
+}
+
+}  // namespace fatlink
