@@ -43,7 +43,6 @@ struct Action {
   // A flag that gives the tool several threads, with their number still to follow. It is added only
   // where processors are idle.
   std::string threadsFlag;
-  uint64_t leastCpuToKeep = 0;  // In microseconds. A quicker result is not worth its space.
 
   bool isSealed() const { return !inputs.empty(); }
   // The same action, with a cut-off in the place of its inputs.

@@ -58,6 +58,11 @@ enum class CutOff : uint8_t {
   // information, for code that never reads its own position, and for a result without messages.
   HostCodeAnyLines,
 
+  // The preprocessed outline of host code (nvidia/compile/step.h), for one of the two digests
+  // above. It has all that the code includes, and a hash of the rest. Every macro of the command
+  // counts.
+  HostOutline,
+
   // A whole compile's footprint (store/footprint.h), for its sources and headers. The command is
   // the user's, less what only names a file or a directory. It holds only if every step of the
   // compile could be stored, so that none reads a file past the preprocessor.

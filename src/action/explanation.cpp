@@ -1,5 +1,7 @@
 #include "action/explanation.h"
 
+#include "support/argv.h"
+
 namespace fatlink {
 namespace {
 
@@ -12,6 +14,10 @@ Strings onlyInFirst(const Strings& first, const Strings& second) {
   for (const std::string& flag : first)
     if (!contains(second, flag) && !contains(found, flag)) found.push_back(flag);
   return found;
+}
+
+Strings ownerOf(const Session& session, const std::string& source, const std::string& half) {
+  return {session.toolchain().build, format("{} for {}", absolutePath(source), half)};
 }
 
 std::string changeOfFlags(const Strings& earlier, const Strings& flags) {
@@ -33,6 +39,7 @@ Explanation::Explanation(const Session& session, std::string subject, const Acti
       isWanted() ? session.cache->hint(Hint::LastCompile, owner).value_or(Strings()) : Strings();
   const Strings flags = action.command.argv + action.then;
   session.cache->setHint(Hint::LastCompile, owner, {action.tool, join(flags, "\n"), digest_});
+  session.tally().noteExplained(subject_);
   if (last.size() != 3) {
     commonReason_ = "the cache has no earlier compile of it by this compiler";
     return;
@@ -47,6 +54,24 @@ Explanation::~Explanation() {
   if (lines_ > kMostLines)
     std::fprintf(stderr, "fatlink: %s: compiling %zu more\n", subject_.c_str(),
                  lines_ - kMostLines);
+}
+
+std::string Explanation::recordOf(const Session& session, const std::string& source) {
+  Strings record;
+  for (const std::string& half :
+       valuesAfter(session.tally().explained(), absolutePath(source) + " for "))
+    append(record,
+           {half, packList(session.cache->hint(Hint::LastCompile, ownerOf(session, source, half))
+                               .value_or(Strings()))});
+  return packList(record);
+}
+
+void Explanation::repeat(const Session& session, const std::string& source,
+                         std::string_view record) {
+  const Strings halves = unpackList(record).value_or(Strings());
+  for (size_t i = 0; i + 1 < halves.size(); i += 2)
+    session.cache->setHint(Hint::LastCompile, ownerOf(session, source, halves[i]),
+                           unpackList(halves[i + 1]).value_or(Strings()));
 }
 
 // The hashes outlive the record of the last compile, because reused code is not taken apart again.

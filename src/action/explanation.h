@@ -20,6 +20,11 @@ class Explanation {
 
   static bool isWanted() { return isSwitchedOn("FATLINK_EXPLAIN"); }
 
+  // A direct hit is a last compile too. The first gives what this command's explanations have noted
+  // of a source, and the second notes that again.
+  static std::string recordOf(const Session& session, const std::string& source);
+  static void repeat(const Session& session, const std::string& source, std::string_view record);
+
   // Notes a hash of each part of the code, such as a function, and reads those of the last compile.
   void setParts(const Strings& hashes);
   bool lastHad(const std::string& hash) const { return lastParts_.contains(hash); }

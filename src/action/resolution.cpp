@@ -18,13 +18,13 @@ constexpr const char* kHiddenVariables[] = {"CPATH",
                                             "COMPRESSED_BUNDLE_FORMAT_VERSION",
                                             "CCC_OVERRIDE_OPTIONS"};
 
-// All but what changes from command to command and means nothing to a driver, and credentials.
+// All but credentials, and what shells, build tools and CI set anew from command to command.
 Strings environmentOfDrivers() {
   Strings variables = environmentOf({});
   std::erase_if(variables, [](const std::string& variable) {
     static const Strings kOthers = split(
         "_= PWD= OLDPWD= SHLVL= TMPDIR= MAKEFLAGS= MFLAGS= MAKELEVEL= MAKE_TERM SOURCE_DATE_EPOCH= "
-        "FATLINK_ AWS_",
+        "FATLINK_ AWS_ CI_ GITHUB_ RUNNER_ SSH_ CMAKE_ PIP_ PYTEST_ HYPERFINE_",
         " ");
     return startsWithAny(variable, kOthers);
   });

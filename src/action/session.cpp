@@ -81,7 +81,7 @@ Result Session::run(const Action& action, const std::function<Result()>& make) c
     throw Refusal(Reason::ToolFailed, "{} wrote nothing", result.tool);
   if (result.isReused)
     cache->put(action, result);
-  else if (result.cpuMicroseconds >= action.leastCpuToKeep)
+  else
     cache->keep(action, result);
   return result;
 }

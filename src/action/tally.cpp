@@ -42,6 +42,16 @@ void Tally::note(const Refusal& refusal) {
   isRepeatable_ &= refusal.reason == Reason::Recompile || refusal.reason == Reason::CacheUnwritable;
 }
 
+void Tally::noteExplained(const std::string& subject) {
+  const std::scoped_lock lock(mutex_);
+  explained_.insert(subject);
+}
+
+Strings Tally::explained() const {
+  const std::scoped_lock lock(mutex_);
+  return {explained_.begin(), explained_.end()};
+}
+
 bool Tally::isRepeatable() const {
   const std::scoped_lock lock(mutex_);
   return isRepeatable_;

@@ -3,6 +3,7 @@
 
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "action/reason.h"
 #include "store/store.h"
@@ -34,6 +35,10 @@ class Tally {
   // The compiler gets the whole command, so nothing before this counts.
   void passThrough(const Refusal& refusal);
 
+  // The subjects of explanations.
+  void noteExplained(const std::string& subject);
+  Strings explained() const;
+
   // Whether every step so far has a result that follows from what is known of it.
   bool isRepeatable() const;
 
@@ -50,6 +55,7 @@ class Tally {
   unsigned events_ = 0;
   bool isRepeatable_ = true;
   Usage usage_;
+  std::set<std::string> explained_;
   std::optional<Refusal> refusal_;
 };
 

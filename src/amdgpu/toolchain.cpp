@@ -77,9 +77,10 @@ void checkVersion(const Toolchain& toolchain, const Outcome& answer) {
 // banner is printed all the same, and a step that needs more reports the error.
 Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
   Toolchain toolchain{.compiler = absolutePath(findCompiler(compiler))};
+  const TempDir temp(/*keep=*/false);
   Command probe{{toolchain.compiler, "-c", "-x", "hip", "--offload-arch=gfx906", "-cuid=0",
-                 "-ffile-compilation-dir=.", "-fsyntax-only", "/dev/null"},
-                {"SOURCE_DATE_EPOCH"}};
+                 "-ffile-compilation-dir=.", "/dev/null", "-o", temp.file("null.o")},
+                {"SOURCE_DATE_EPOCH", "TMPDIR=" + temp.path()}};
   append(probe.argv, flags.argv());
   const Answer answer = askForJobs(probe);
   toolchain.environment = answer.environment;
@@ -91,7 +92,10 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
   Strings transcript = Strings{sourceDigest("amdgpu"), toolchain.version} + answer.arguments;
   std::string clang = toolchain.toolDirectory + "/clang";
   for (const Strings& job : jobsIn(answer.output)) {
-    clang = job.front();
+    if (contains(job, "-cc1"))
+      clang = job.front();
+    else if (isFile(job.front()))
+      toolchain.dependencies.push_back(job.front());
     append(transcript, job);
     for (const char* flag : {"-I", "-isystem", "-cxx-isystem", "-idirafter", "-iquote",
                              "-internal-isystem", "-internal-externc-isystem"})
@@ -104,10 +108,12 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
   append(toolchain.dependencies, toolchain.ownFiles + Strings{toolchain.compiler});
   for (const std::string& file : valuesAfter(trimmedLines(answer.output), "Configuration file: "))
     addConfiguration(file, toolchain.dependencies);
+  // The new offload driver's wrapper finds these two by itself.
   for (const char* tool : {"ld.lld", "clang-offload-bundler"})
     if (const auto path = findProgram(tool, {toolchain.toolDirectory}))
       toolchain.dependencies.push_back(*path);
   toolchain.libraryPath = split(toolchain.variable("LIBRARY_PATH"), ":");
+  std::erase_if(transcript, [&](const auto& word) { return word.find(temp.path()) != word.npos; });
   toolchain.fingerprint = hashOf(transcript);
   if (!jobsIn(answer.output).empty())
     toolchain.insight = isPlainDriver(toolchain.compiler) ? Toolchain::Insight::Whole

@@ -20,7 +20,7 @@ namespace {
 using Part = CompileRequest::Part;
 
 // The listed files are a library's dependencies, or those in a command's depfile.
-enum WholeOutput : uint8_t { OutputBytes, SharedId, HiddenMessages, ListedFiles };
+enum WholeOutput : uint8_t { OutputBytes, SharedId, HiddenMessages, ListedFiles, Explained };
 
 bool namesDirectory(const Flag& flag) {
   return flag.role() == Role::IncludeDirectory || flag.role() == Role::SystemIncludeDirectory;
@@ -67,7 +67,7 @@ class DirectLookup {
         footprints_(places_, circumstances()),
         action_{.command = {Strings{"", behindWrapper} + description()},
                 .tool = session.toolchain().fingerprint,
-                .outputs = {"output", "id", "messages", "files"},
+                .outputs = {"output", "id", "messages", "files", "explained"},
                 .cutOff = CutOff::Footprint} {}
 
   std::optional<Compiled> find() {
@@ -77,6 +77,7 @@ class DirectLookup {
     if (session_.verbose)
       std::fprintf(stderr, "# from the cache: all of %s\n", request_.source.c_str());
     Strings& parts = result->outputs;
+    Explanation::repeat(session_, request_.source, parts[Explained]);
     Compiled compiled{{0, places_.show(parts[HiddenMessages])},
                       split(places_.show(parts[ListedFiles]), "\n")};
     if (request_.part != Part::Command) {
@@ -105,7 +106,7 @@ class DirectLookup {
     Result result{{.cpuMicroseconds = compiled.cpuMicroseconds},
                   {isCommand ? provenance.output : readFile(request_.output),
                    isCommand ? provenance.sharedId : "", places_.hideInText(compiled.output),
-                   join(listed, "\n")}};
+                   join(listed, "\n"), Explanation::recordOf(session_, request_.source)}};
     if (compiled.output.find('\1') != std::string::npos) fail("its messages are no text");
     Reading reading{provenance.files + Strings{request_.source}, provenance.search,
                     flags_.values(Role::Macro) + flags_.values(Role::HostList),
@@ -120,14 +121,16 @@ class DirectLookup {
     // This stops compiling when CompileRequest gains a member, until that has a place here.
     const auto& [part, source, flags, output, arguments, identity, unitId, archs, destination, emit,
                  maxThreads, wrapperKernels, lto, precompile, relocatable, compress] = request_;
-    Strings words{format("{} {} {} {} {} {} {}", static_cast<int>(part), static_cast<int>(emit),
-                         maxThreads.value_or(0), lto, relocatable, compress, session_.color),
+    Strings words{format("{} {} {} {} {} {} {} {}", static_cast<int>(part), static_cast<int>(emit),
+                         maxThreads.value_or(0), lto, relocatable, compress, session_.color,
+                         precompile && environmentVariable("FATLINK_NO_PCH").empty()),
                   places_.hide(source), unitId, join(archs, " "), wrapperKernels};
     for (const Flag& flag : flags_.without({Role::OptionsFile})) {
+      Strings argv = flag.argv;
       if (flag.role() == Role::Input || namesDirectory(flag))
-        append(words, {flag.name(), places_.hide(flag.value)});
-      else
-        words.push_back(onlyNamesOutput(flag) ? flag.name() : packList(flag.argv));
+        argv.back().replace(argv.back().size() - flag.value.size(), flag.value.size(),
+                            places_.hide(flag.value));
+      words.push_back(onlyNamesOutput(flag) ? flag.name() : packList(argv));
     }
     for (const std::string& file : optionsFilesOf(request_))
       words.push_back(places_.hideInText(readFile(file)));

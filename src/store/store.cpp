@@ -164,6 +164,10 @@ bool Store::put(Shelf shelf, const std::string& key, const Strings& parts, Where
 
 bool Store::write(const std::string& path, std::string_view bytes) {
   if (isReadOnly()) return false;
+  if (bytesIfPresent(path) == bytes) {
+    markUsed(path);
+    return true;
+  }
   try {
     makeDirectories(directoryOf(path));
     updateFile(path, bytes);

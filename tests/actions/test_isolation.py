@@ -45,7 +45,7 @@ def test_sealed_actions_run_with_only_their_inputs_in_reach(ws, compiler):
     sandbox = script(ws, "sandbox", SANDBOX.format(ws=ws.path))
 
     def build(*options):
-        env = empty_store(ws, *compiler.plugins) | {"TMPDIR": ws / "project/tmp"}
+        env = empty_store(ws) | {"TMPDIR": ws / "project/tmp"}
         result = ws.fatlink(
             *compiler.vendor.step("build"),
             "-O2",
@@ -60,7 +60,7 @@ def test_sealed_actions_run_with_only_their_inputs_in_reach(ws, compiler):
 
     assert build(f"--launcher={sandbox}") == build()
     assert "tool_failed" not in (ws / "log").read_text()
-    tools = ["-cc1"] if compiler.plugins else ["/cudafe++ ", "/cicc ", "/ptxas "]
+    tools = ["-cc1"] if compiler.is_amd else ["/cudafe++ ", "/cicc ", "/ptxas "]
     assert all(tool in (ws / "sealed").read_text() for tool in tools)
 
 
@@ -75,11 +75,11 @@ def test_deleting_the_cache_fails_no_compile(ws, compiler, way):
         "-o",
         "a.o",
     ]
-    ws.fatlink(*command, env=empty_store(ws, *compiler.plugins))
+    ws.fatlink(*command, env=empty_store(ws))
     expected = (ws / "a.o").read_bytes()
     (ws / "a.o").unlink()
 
-    cache = empty_store(ws, *compiler.plugins)["FATLINK_CACHE_DIR"]
+    cache = empty_store(ws)["FATLINK_CACHE_DIR"]
     env = os.environ | {
         "FATLINK_CACHE_DIR": cache,
         "FATLINK_VERBOSE": "1",

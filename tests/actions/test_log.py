@@ -24,7 +24,7 @@ def counts(ws, env):
 def test_each_outcome_is_logged_explained_and_counted(ws, compiler):
     ws.write("a.cu", SOURCE)
     ws.write("plain.cpp", "")
-    env = empty_store(ws, *compiler.plugins) | {"FATLINK_EXPLAIN": 1}
+    env = empty_store(ws) | {"FATLINK_EXPLAIN": 1}
 
     def attempt(*flags, **more):
         result, what = launch(ws, *compiler.command, *flags, "-c", "a.cu", env=env | more, ok=None)
@@ -37,7 +37,7 @@ def test_each_outcome_is_logged_explained_and_counted(ws, compiler):
     assert re.fullmatch(
         r"fatlink: .*a\.cu for \w+: .*: new or changed code in two\(int\*\)\n", said
     )
-    flag = "-ffp-contract=off" if compiler.plugins else "-maxrregcount=32"
+    flag = "-ffp-contract=off" if compiler.is_amd else "-maxrregcount=32"
     assert re.search(f"flags changed: now .*{flag}", attempt("-DVALUE=2", flag)[1])
     assert attempt()[0] == "failed"
     assert attempt("-DVALUE=1", "-E")[0].startswith("passed through (other_action), since -E ")
@@ -60,7 +60,7 @@ def test_each_outcome_is_logged_explained_and_counted(ws, compiler):
 
 def test_a_library_s_steps_are_logged_too(ws, compiler):
     ws.write("a.cu", '#include "portable.h"\n' + SOURCE)
-    env = empty_store(ws, *compiler.plugins)
+    env = empty_store(ws)
 
     def build(**more):
         command = [
@@ -127,7 +127,7 @@ def test_explanation_stays_short_and_keeps_target_ids_apart(ws):
         "-c",
         "a.cu",
     ]
-    env = empty_store(ws, path) | {"FATLINK_EXPLAIN": 1}
+    env = empty_store(ws) | {"FATLINK_EXPLAIN": 1}
     ws.fatlink(*command, "-DTILE=3", env=env)
     said = ws.fatlink(*command, "-DTILE=5", env=env).stderr
     assert "flags changed" not in said

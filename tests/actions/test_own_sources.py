@@ -47,7 +47,7 @@ def test_another_build_of_fatlink_takes_no_result_of_this_one(ws, compiler):
     (ws / "share").symlink_to(toolchain.PREFIX / "share")
 
     ws.write("a.cu", "__global__ void k() {}")
-    env = empty_store(ws, *compiler.plugins) | logging(ws)
+    env = empty_store(ws) | logging(ws)
     for fatlink in (toolchain.FATLINK, other):
         ws.run(fatlink, *compiler.command, "-c", "a.cu", env=env)
     assert logged(ws) == ["compiled", "compiled"]

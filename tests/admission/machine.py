@@ -53,6 +53,7 @@ class Machine(AbstractContextManager):
         self.started = []
         self.env = {
             "FATLINK_RUNTIME_DIR": ws / "runtime",
+            "FATLINK_CACHE_DIR": ws / "cache",
             "FATLINK_TRACE": ws / "trace.json",
             "FATLINK_LOG": ws / "log",
             "MAKEFLAGS": "",

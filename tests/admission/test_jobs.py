@@ -89,7 +89,7 @@ def test_fatlink_jobs_bounds_every_way_in_together(ws, machine):
     library(ws)
     write_project(ws, "ARCHS gfx942 SOURCES a.cu")
     ws.run("cmake", "-GNinja", "-B", "build", f"-DCMAKE_PREFIX_PATH={FATLINK.parents[1]}")
-    env = empty_store(ws, toolchain.hipcxx()) | machine.hook(AMD_TOOLS, COUNT) | {"FATLINK_JOBS": 1}
+    env = empty_store(ws) | machine.hook(AMD_TOOLS, COUNT) | {"FATLINK_JOBS": 1}
     commands = [amd(ws), [*library(ws), "-j4"], ["ninja", "-C", "build"]]
     for process in [machine.start(*command, env=env) for command in commands]:
         finish(process)

@@ -11,6 +11,7 @@ from admission.machine import finish, until
 from support import toolchain
 from support.store import empty_store
 from trust.vendors import AMD
+from verify.verifying import clang
 
 SOURCE = "".join(f"__global__ void k{n}(int* p) {{ *p = {n}; }}\n" for n in range(3))
 KILL_ONCE = "if mkdir once 2>/dev/null; then kill -9 $PPID; fi"
@@ -100,7 +101,7 @@ def test_a_killed_step_runs_again_alone_and_then_is_named(ws, machine, compiler,
     match, step = costliest_step(compiler)
 
     def attempt(hook, **options):
-        env = empty_store(ws, *compiler.plugins) | machine.hook(match, hook)
+        env = empty_store(ws) | machine.hook(match, hook)
         return machine.fatlink(*command, env=env, **options).stderr
 
     said = attempt("kill -9 $PPID", ok=False)
@@ -112,6 +113,16 @@ def test_a_killed_step_runs_again_alone_and_then_is_named(ws, machine, compiler,
     repeated = (ws / "a.o").read_bytes()
     attempt("true")
     assert (ws / "a.o").read_bytes() == repeated
+
+
+def test_a_killed_step_of_a_link_is_named_too(ws, machine):
+    """There fatlink is a child of the compiler, and holds its own messages back."""
+    ws.write("a.cu", SOURCE)
+    compiler = clang()
+    machine.fatlink(*compiler.command, "-fgpu-rdc", "-c", "a.cu")
+    link = [compiler.path, "--offload-arch=gfx942", "-fgpu-rdc", "--hip-link", "-nogpulib", "a.o"]
+    hook = machine.hook(costliest_step(compiler)[0], "kill -9 $PPID")
+    assert "was killed twice" in machine.fatlink(*link, "-O2", env=hook, ok=False).stderr
 
 
 def test_a_tool_that_is_killed_behind_its_driver_counts_too(ws, machine):
@@ -127,14 +138,14 @@ def test_a_compile_whose_steps_are_ended_gives_the_same_bytes(ws, machine, compi
     (ws / "tmp").mkdir()
     command = [toolchain.FATLINK, *way_in("launcher", compiler)]
     machine.env |= {"FATLINK_JOBS": 4, "TMPDIR": ws / "tmp"}
-    machine.run(*command, env=empty_store(ws, *compiler.plugins))
+    machine.run(*command, env=empty_store(ws))
     plain = (ws / "a.o").read_bytes()
 
     machine.env |= {"FATLINK_MAX_MEMORY": "600M"}
     hog = machine.start_hog("old")
     until(lambda: machine.runs("old"))
     stall = "[ -e once ] || { touch once; echo 600 >old.cu; sleep 600; }"
-    env = empty_store(ws, *compiler.plugins) | machine.hook(costliest_step(compiler)[0], stall)
+    env = empty_store(ws) | machine.hook(costliest_step(compiler)[0], stall)
     process = machine.start(*command, env=env)
     names = [costliest_step(compiler)[1], *["device compile for gfx942"] * (compiler.vendor is AMD)]
     until(lambda: all(f"{n} (ended for memory)" in (ws / "trace.json").read_text() for n in names))

@@ -149,11 +149,11 @@ def test_relink_generates_only_the_kernels_that_an_edit_reaches(ws, steps):
         ws.fatlink("link", *steps.target, *objects, "-o", "linked.elf", env=env)
         return (ws / "linked.elf").read_bytes()
 
-    env = empty_store(ws, steps.hipcxx)
+    env = empty_store(ws)
     before, after = relink(3, env), relink(5, env)
     counts = statistics(ws, env)
     assert (counts["kernels reused"], counts["kernels compiled"]) == ("2", "4")
-    assert before != after == relink(5, empty_store(ws, steps.hipcxx))
+    assert before != after == relink(5, empty_store(ws))
 
 
 def test_part_of_the_kernel_library_has_no_fewer_waves_than_stock(ws):

@@ -8,7 +8,7 @@ from amdgpu import linking
 from amdgpu.linking import bare
 from amdgpu.oracle import disassembly, rules
 from support import toolchain
-from support.store import empty_store, statistics
+from support.store import NO_DIRECT_HIT, empty_store, statistics
 
 SOURCE = r"""
     // header
@@ -48,7 +48,7 @@ class Compiler:
     """Compiles a.cu with a store of its own."""
 
     def __init__(self, ws, hipcxx):
-        self.ws, self.hipcxx, self.env = ws, hipcxx, empty_store(ws, hipcxx)
+        self.ws, self.hipcxx, self.env = ws, hipcxx, empty_store(ws)
 
     def compile(self, text, *flags, **options):
         self.ws.write("a.cu", bare(text))
@@ -305,7 +305,7 @@ def test_host_half_stops_after_its_front_end_if_its_ir_is_unchanged(ws, compiler
     def host(text):
         ws.write("a.cu", bare(text, "host.h"))
         target = [f"--compiler={compiler.hipcxx}", "--arch=gfx942", "-O2", *linking.BARE]
-        ws.fatlink("host", *target, "a.cu", "-o", "a.o", env=compiler.env)
+        ws.fatlink("host", *target, NO_DIRECT_HIT, "a.cu", "-o", "a.o", env=compiler.env)
         entries = ws.fatlink("cache", env=compiler.env).stdout.splitlines()[1]
         return (ws / "a.o").read_bytes(), entries
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from amdgpu import linking
-from support.store import empty_store
+from support.store import NO_DIRECT_HIT, empty_store
 
 SHARED = """
     #include "device.h"
@@ -34,9 +34,10 @@ def build(ws, hipcxx):
     Without a work directory it starts from an empty cache."""
 
     def run(name, *flags, output=None, directory=ws.path):
-        env = None if "--work-dir=work" in flags else empty_store(ws, hipcxx)
+        env = None if "--work-dir=work" in flags else empty_store(ws)
         output = output or f"{name}.o"
         target = [f"--compiler={hipcxx}", "--arch=gfx942", "-v", "-O2", *linking.BARE]
+        target.append(NO_DIRECT_HIT)
         result = ws.fatlink(
             "compile", *target, *flags, directory / f"{name}.cu", "-o", output, env=env
         )

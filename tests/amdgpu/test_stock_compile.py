@@ -151,9 +151,9 @@ def test_another_checkout_reuses_all_and_equals_its_own_clean_build(ws, hipcxx, 
         )
         return (ws / directory / f"{directory}.o").read_bytes()
 
-    env = empty_store(ws, hipcxx)
+    env = empty_store(ws)
     build("first", env)
-    assert build("second", env) == build("second", empty_store(ws, hipcxx))
+    assert build("second", env) == build("second", empty_store(ws))
     assert compiled_and_reused(ws, env) == [8, 8]
     # Each has the symbols that the compiler would give it, so both go into one library.
     ws.run(*command(hipcxx, relocatable), "-Ifirst", "-MD", "first/a.cu", "-o", "stock.o")
@@ -168,7 +168,7 @@ def test_bitcode_of_moved_assembly_is_that_of_a_clean_build(ws):
         ws.fatlink(*command(toolchain.hipcxx(), "-fgpu-rdc"), "a.cu", "-o", "a.o", env=env)
         return (ws / "a.o").read_bytes()
 
-    used, empty = (empty_store(ws, toolchain.hipcxx()) for _ in range(2))
+    used, empty = (empty_store(ws) for _ in range(2))
     build("", used)
     assert build("/* moves it */", used) == build("/* moves it */", empty)
 
@@ -183,7 +183,7 @@ def test_symbols_that_host_code_names_in_other_files_have_one_order(ws):
     )
     objects = set()
     for _ in range(4):
-        ws.fatlink(*command(hipcxx, "-fgpu-rdc"), "a.cu", "-o", "a.o", env=empty_store(ws, hipcxx))
+        ws.fatlink(*command(hipcxx, "-fgpu-rdc"), "a.cu", "-o", "a.o", env=empty_store(ws))
         objects.add((ws / "a.o").read_bytes())
     (only,) = objects
     assert b"__clang_gpu_used_external" in only
@@ -199,7 +199,7 @@ def test_unit_id_whose_hash_begins_with_zero_shares_results_too(ws):
 
     hipcxx = toolchain.hipcxx()
     ws.write("a.cu", bare(SOURCE + "static __global__ void own() {}", "host.h"))
-    env = empty_store(ws, hipcxx)
+    env = empty_store(ws)
     for wanted in (False, True):
         number = next(n for n in itertools.count() if begins_with_zero(n) == wanted)
         ws.fatlink(*arguments(number), env=env)
@@ -211,7 +211,7 @@ def test_unit_id_whose_hash_begins_with_zero_shares_results_too(ws):
 
 def test_kernel_edit_generates_neither_the_other_kernels_nor_the_host_half(ws):
     hipcxx = toolchain.hipcxx()
-    env = empty_store(ws, hipcxx) | {"FATLINK_EXPLAIN": 1}
+    env = empty_store(ws) | {"FATLINK_EXPLAIN": 1}
     for text in (SOURCE, SOURCE.replace("*= 7", "*= 9")):
         ws.write("a.cu", bare(text, "host.h"))
         said = ws.fatlink(*command(hipcxx), "a.cu", "-o", "ours.o", env=env).stderr
@@ -267,7 +267,7 @@ def test_program_runs(ws, hipcxx):
 @pytest.mark.parametrize("driver", ["--no-offload-new-driver", "--offload-new-driver"])
 def test_relocatable_object_has_stocks_bitcode_and_a_kernel_edit_spares_the_host(ws, driver):
     hipcxx = toolchain.hipcxx()
-    env = empty_store(ws, hipcxx) | {"FATLINK_EXPLAIN": 1}
+    env = empty_store(ws) | {"FATLINK_EXPLAIN": 1}
     arguments = [*command(hipcxx, "-fgpu-rdc", "-cuid=fixed", driver), "a.cu", "-o", "a.o"]
     for text in (SOURCE, SOURCE.replace("*= 7", "*= 9")):
         ws.write("a.cu", bare(text, "host.h"))

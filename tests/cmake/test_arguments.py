@@ -95,7 +95,8 @@ def test_a_budget_fails_the_link_and_changing_it_compiles_nothing(project, kerne
 
 
 @pytest.mark.parametrize("way", ["LAUNCHER", "CMAKE_HIP_COMPILER_LAUNCHER"])
-def test_a_launcher_wraps_both_halves(ws, project, kernel, way):
+def test_a_launcher_wraps_both_halves(ws, project, kernel, way, monkeypatch):
+    monkeypatch.setenv("FATLINK_CACHE_DIR", str(ws / "cache"))
     kernel("a.cu")
     ws.write("wrap.sh", f'echo "$*" >>"{ws.path}/log"; shift; exec "$@"')
     words = f'sh "{ws.path}/wrap.sh" "two words"'

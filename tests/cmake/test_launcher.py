@@ -9,7 +9,6 @@ import pytest
 
 from support import toolchain
 from support.tiny_project import CORE, MAIN, TINY, linked_images
-from verify.verifying import script
 
 INCLUDE = f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={toolchain.PREFIX}/lib/cmake/fatlink/launcher.cmake"
 HEAD = "cmake_minimum_required(VERSION 3.21)\n"
@@ -57,17 +56,19 @@ AS_CXX = f"""
     ],
     ids=["variable", "rule"],
 )
-def test_runs_behind_the_project_s_own_ccache(ws, setting):
+def test_takes_the_gpu_sources_from_the_project_s_own_ccache(ws, setting):
     toolchain.find_program("ccache", "ccache")
-    farm = script(ws, "farm", f'echo "$@" >>{ws / "used"}; exec "$@"')
-    ws.write("ccache/ccache.conf", f"prefix_command = {farm}\n")
+    ws.write("plain.cpp", "int plain;")
+    plain = "add_library(plain STATIC plain.cpp)"
     compiler = f"-DCMAKE_CXX_COMPILER={toolchain.hipcxx()}"
-    build(ws, "cmake", AS_CXX.format(setting), compiler, generator="Unix Makefiles")
-    assert "core.cu" in (ws / "used").read_text()
+    build(ws, "cmake", AS_CXX.format(f"{setting}\n{plain}"), compiler, generator="Unix Makefiles")
     assert was_linked_by_fatlink(ws)
-    assert "core.cu" in (ws / "log").read_text()
+    assert re.findall(r"\w+\.(?:cu|cpp)(?=$| )", (ws / "log").read_text(), re.M) == [
+        "core.cu",
+        "main.cu",
+    ]
     statistics = ws.run("ccache", "--print-stats", env={"CCACHE_DIR": ws / "ccache"}).stdout
-    assert "cache_miss\t2" in statistics
+    assert "cache_miss\t1" in statistics
 
 
 def test_links_the_hip_language(ws, cmake):
@@ -135,6 +136,6 @@ def test_fatlink_s_own_targets_never_run_it_as_their_launcher(ws, project):
 def test_another_launcher_is_left_alone_with_a_warning(ws):
     ws.write("a.cpp", "")
     ws.write("CMakeLists.txt", HEAD + "project(p CXX)\nadd_library(a a.cpp)")
-    options = ["-DCMAKE_CXX_COMPILER_LAUNCHER=sccache", "-DCMAKE_CXX_COMPILER_WORKS=1"]
-    assert "'sccache'" in ws.run("cmake", "-G", "Ninja", "-B", "build", INCLUDE, *options).stderr
+    options = ["-DCMAKE_CXX_COMPILER_LAUNCHER=distcc", "-DCMAKE_CXX_COMPILER_WORKS=1"]
+    assert "'distcc'" in ws.run("cmake", "-G", "Ninja", "-B", "build", INCLUDE, *options).stderr
     assert "bin/fatlink" not in (ws / "build/build.ninja").read_text()

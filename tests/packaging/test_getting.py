@@ -4,9 +4,16 @@ import shlex
 import shutil
 import sys
 
+from caches.servers import Unreliable
 from support import toolchain
 
 BUILDING = "building the driver"
+
+
+def expect_remote_cache(ws, fatlink):
+    with Unreliable() as server:
+        env = {"FATLINK_REMOTE_CACHE": server.url, "no_proxy": "127.0.0.1"}
+        assert "read and written" in ws.run(fatlink, "cache", "--check-remote", env=env).stdout
 
 
 def test_an_install_works_after_it_is_moved(ws, examples, build_example):
@@ -28,6 +35,8 @@ def test_the_archive_and_the_deb_hold_one_working_install(ws, examples, build_ex
     depends = ws.run("dpkg-deb", "--field", deb, "Depends").stdout
     assert "python3" in depends
     assert "llvm" not in depends
+    assert "libcurl" in depends
+    expect_remote_cache(ws, ws / "root/usr/bin/fatlink")
     build_example(examples / "find_package", f"-DCMAKE_PREFIX_PATH={ws / 'root/usr'}")
 
 
@@ -80,6 +89,7 @@ def test_pip_installs_from_a_git_url_and_from_the_wheel(
     fatlink = ws / "venv/bin/fatlink"
     assert ws.run(fatlink, "--version").stdout.split()[1] == wheel.name.split("-")[1]
     assert ws.run(fatlink, "generate", toolchain.ROOT / "kernels/spec.py", "--list").stdout
+    expect_remote_cache(ws, fatlink)
     ws.run("venv/bin/python", "-c", "from fatlink import Axis, Library")
     package = ws.run(fatlink, "--cmake-dir").stdout.strip()
     build_example(examples / "find_package", f"-Dfatlink_DIR={package}")

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from shortcuts import fragments
-from support.store import empty_store
+from support.store import NO_DIRECT_HIT, empty_store
 
 HALVES = ["compile", "host"]
 
@@ -20,7 +20,14 @@ class Library:
         self.ws = ws
         self.directory = f"{ws.path}/src" if absolute else "src"
         self.compiler = compiler
-        self.flags = ["--arch=gfx942", "-nogpuinc", "-nogpulib", "-std=c++17", *flags]
+        self.flags = [
+            "--arch=gfx942",
+            "-nogpuinc",
+            "-nogpulib",
+            "-std=c++17",
+            NO_DIRECT_HIT,
+            *flags,
+        ]
 
     def write(self, shared, own):
         self.ws.write("src/h.h", fragments.header_text(shared))
@@ -39,7 +46,7 @@ class Library:
         return self.compile(half, "b", "--no-pch")
 
     def from_an_empty_store(self, half):
-        return self.compile(half, "b", "--no-pch", env=empty_store(self.ws, self.compiler))
+        return self.compile(half, "b", "--no-pch", env=empty_store(self.ws))
 
     def with_shortcuts(self, half, *options):
         """The first source's claim lets the second have a precompiled header."""

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import toolchain
-from support.store import empty_store
+from support.store import NO_DIRECT_HIT, empty_store
 
 SOURCE = """
     #include <hip/hip_runtime.h>
@@ -38,8 +38,9 @@ class Project:
     """Compiles with one set of flags and a store of its own."""
 
     def __init__(self, ws, hipcxx, *flags):
-        self.ws, self.env = ws, empty_store(ws, hipcxx)
+        self.ws, self.env = ws, empty_store(ws)
         self.command = [hipcxx, "-x", "hip", "--offload-arch=gfx942", "-O2", "-cuid=a", *flags]
+        self.command.append(NO_DIRECT_HIT)
         ws.write("own.h", "#include <cstdint>\n")
         ws.write("empty.cu", "")
 
@@ -70,7 +71,7 @@ def test_object_and_depfile_are_those_of_a_compile_without_it(ws, newest, flag):
     hipcxx = toolchain.hipcxx(toolchain.hip_versions()[-1 if newest else 0])
     project = Project(ws, hipcxx, flag)
     ws.write("a.cu", SOURCE)
-    plain = project.compile("a.cu", toolchain.FATLINK, env=empty_store(ws, hipcxx))
+    plain = project.compile("a.cu", toolchain.FATLINK, env=empty_store(ws))
     assert plain[:2] == (0, "")
     project.warm_up()
     assert project.launch("a.cu") == (plain, (2, 0))

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.store import NO_DIRECT_HIT
+
 # Each source declares a better overload than the header's, after it.
 LATE_OVERLOAD = """
     struct Tag {};
@@ -42,7 +44,7 @@ SOURCE = """
 def test_same_object_with_and_without(ws, step, header, is_precompiled):
     ws.write("unguarded.h", "#include <hip/hip_runtime.h>\n" + header)
     a, b = (ws.write(f"{name}.cu", SOURCE) for name in "ab")
-    command = [step, "--arch=gfx942", "-O0", "-v", "--work-dir=work"]
+    command = [step, "--arch=gfx942", "-O0", "-v", "--work-dir=work", NO_DIRECT_HIT]
     ws.fatlink(*command, a, "-o", "without.o")
     ws.fatlink(*command, b, "-o", "b.o")
     last_command = ws.fatlink(*command, a, "-o", "with.o").stderr.splitlines()[-1]

@@ -270,8 +270,7 @@ class EditedLibrary:
 
     def build(self, directory, jobs, clean=False):
         """Returns the bytes of the library built there. A clean build reuses nothing."""
-        plugins = [self.compiler] if self.vendor.name == "amd" else []
-        env = {**self.environment, **(empty_store(self.ws, *plugins) if clean else {})}
+        env = {**self.environment, **(empty_store(self.ws) if clean else {})}
         listed = "--spec=src/spec.py" if self.uses_spec else "--manifest=src/list.txt"
         self.ws.fatlink(
             "build",

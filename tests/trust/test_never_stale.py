@@ -54,7 +54,7 @@ def test_symlink_that_moves_during_a_step_is_noticed_by_the_next_build(ws):
         ws.fatlink(*AMD.step("build"), *inputs, f"--build-dir={directory}", "-o", "a.o", env=env)
         return (ws / "a.o").read_bytes()
 
-    assert build("kept") != build("kept") == build("clean", empty_store(ws, AMD.compiler()))
+    assert build("kept") != build("kept") == build("clean", empty_store(ws))
 
 
 def test_line_information_follows_a_source_that_was_only_touched(ws):

@@ -48,8 +48,7 @@ def write_sources(ws, preamble):
 
 def compile_source(ws, name, *options):
     """Returns the object and the commands that ran. Without a work directory the cache is empty."""
-    named = [each.partition("=")[2] for each in options if each.startswith("--compiler=")]
-    env = None if "--work-dir=work" in options else empty_store(ws, *(named or [AMD.compiler()]))
+    env = None if "--work-dir=work" in options else empty_store(ws)
     command = [*AMD.step("compile"), "-v", *options, f"src/{name}.cu", "-o", f"{name}.o"]
     commands = ws.fatlink(*command, env=env).stderr
     return (ws / f"{name}.o").read_bytes(), commands
@@ -126,7 +125,7 @@ def write_library(ws):
 
 def build(ws, vendor, *options, env=None):
     """Each build has a cache of its own, or the second would only repeat the first."""
-    env = {**empty_store(ws, *[vendor.compiler()] * (vendor.name == "amd")), **(env or {})}
+    env = {**empty_store(ws), **(env or {})}
     ws.fatlink(*vendor.step("build"), *options, "-o", "lib.o", env=env)
     return (ws / "lib.o").read_bytes()
 
@@ -171,7 +170,7 @@ def test_cmake_build_directory_and_generator_change_nothing(ws, amd, monkeypatch
     )
 
     def build_in(directory, generator, jobs):
-        cache = empty_store(ws, amd.compiler())["FATLINK_CACHE_DIR"]
+        cache = empty_store(ws)["FATLINK_CACHE_DIR"]
         monkeypatch.setenv("FATLINK_CACHE_DIR", str(cache))
         project = CMakeProject(ws, "src", directory, generator)
         project.configure("-DCMAKE_BUILD_TYPE=Release")

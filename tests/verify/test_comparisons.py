@@ -121,7 +121,7 @@ def test_link_that_takes_other_code(ws, compiler):
 @pytest.mark.parametrize("way_in", ["launcher", "library"])
 def test_spoiled_cache_is_found_and_mended(ws, compiler, way_in):
     is_amd = compiler.vendor is AMD
-    env = empty_store(ws, *compiler.plugins)
+    env = empty_store(ws)
     ws.run("g++", "-shared", "-fPIC", Path(__file__).with_name("bad_memory.cpp"), "-o", "bad.so")
     ws.write("a.cu", "__global__ void fills(int* o) { *o = 0x13572468; }")
     command = [*compiler.command, "-c", "a.cu", "-o", "a.o"]

@@ -78,7 +78,7 @@ def test_pieces_have_the_code_of_the_whole(ws, hipcxx):
           if (t < 64) p[t] = part[t];
         }
     """
-    env = empty_store(ws, hipcxx)
+    env = empty_store(ws)
     for flags in ["-O3"], ["-ffp-contract=fast"]:
         command = [*verifying.clang(hipcxx).command, *flags, "-c", "a.cu"]
         ws.write("a.cu", source)
@@ -130,7 +130,7 @@ def test_ordinary_commands_are_reused(ws, make, flags):
     if make is verifying.nvcc:
         assert not steps.tools_run(ws.fatlink(*command, env={"FATLINK_VERBOSE": 1}).stderr)
     else:
-        env = empty_store(ws, command[0])
+        env = empty_store(ws)
         ws.fatlink(*command, env=env)
         ws.fatlink(*command, env=env)
         counts = statistics(ws, env)
@@ -278,7 +278,7 @@ def test_header_that_only_has_include_asked_for(ws, make, name):
 
     before = build("kept")
     ws.write("local.h", "")
-    clean = build("clean", empty_store(ws, *compiler.plugins))
+    clean = build("clean", empty_store(ws))
     assert before != clean == build("kept") == build("new")
 
 
@@ -298,7 +298,7 @@ def test_recorded_command_line_is_the_same_in_every_build(ws, flags):
 
     def build():
         step = compiler.vendor.step("build")
-        ws.fatlink(*step, *flags.split(), "a.cu", "-o", "a.o", env=empty_store(ws, compiler.path))
+        ws.fatlink(*step, *flags.split(), "a.cu", "-o", "a.o", env=empty_store(ws))
         return (ws / "a.o").read_bytes()
 
     assert build() == build()

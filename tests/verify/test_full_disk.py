@@ -24,7 +24,7 @@ def test_full_temporary_directory(ws, compiler):
     ws.write("a.cu", SOURCE)
     command = [*compiler.command, "-c", "a.cu", "-o", "a.o"]
     ws.run(*command[:-1], "stock.o")
-    env = empty_store(ws, *compiler.plugins)
+    env = empty_store(ws)
     failures = 0
     for size in MEGABYTES:
         (ws / "a.o").unlink(missing_ok=True)

@@ -116,4 +116,4 @@ def test_member_of_a_thin_archive_changes(ws):
     ws.run("ar", "rcsT", "libf.a", "f.o")
     before = build("kept")
     write_member(222)
-    assert before != build("kept") == build("clean", empty_store(ws, AMD.compiler()))
+    assert before != build("kept") == build("clean", empty_store(ws))

@@ -18,9 +18,8 @@ class Compiler:
         return [self.path, *self.flags]
 
     @property
-    def plugins(self):
-        """The arguments of empty_store."""
-        return [self.path] if self.vendor is AMD else []
+    def is_amd(self):
+        return self.vendor is AMD
 
     def behind(self, wrapper):
         return replace(self, path=wrapper)

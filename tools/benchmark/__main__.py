@@ -90,7 +90,7 @@ def _measure(setting: Setting, way: str) -> Result:
 
 
 def _use_empty_store(directory: Path, fatlink: Path, compiler: Path, archs: list[str]) -> None:
-    """It has the plugin, as every store does after a compiler's first use."""
+    """The plugin is built first, as it is after a compiler's first use."""
     os.environ["FATLINK_CACHE_DIR"] = str(directory / "store")
     (directory / "empty.cu").write_text("")
     target = [f"--compiler={compiler}", f"--arch={archs[0]}"]

@@ -103,7 +103,7 @@ def _costs(directory: Path, ways: dict[str, Words]) -> Iterator[tuple[str, dict[
 
 
 def edits_table(directory: Path, fatlink: Path, compiler: Path, archs: list[str]) -> str:
-    """FATLINK_CACHE_DIR must name a store that holds the plugin and nothing else."""
+    """FATLINK_CACHE_DIR must name an empty store, and the plugin must be built."""
     os.environ["CCACHE_DIR"] = str(directory / "ccache")
     stock: Words = [compiler, "-x", "hip", "-O3", *(f"--offload-arch={arch}" for arch in archs)]
     ways: dict[str, Words] = {"fatlink": [fatlink, *stock]}

@@ -33,19 +33,25 @@ Bytes& sourceOf(Action& action) {
       ->contents;
 }
 
-using FrontEndRun = std::function<Result(const Action&)>;
+// What a front end is given, and how its code gets the real lines back.
+struct FrontEndInput {
+  Action action;
+  std::optional<StableLines> lines;
 
-// `codeFlag` names the C++ file that the step writes, and `end` is text that only a whole one has.
-Result runFrontEnd(const Workspace& workspace, const Command& step, bool needsPositions,
-                   std::string_view codeFlag, std::string_view end, const FrontEndRun& run) {
-  if (workspace.refusal) return runAsItIs(workspace, step);
-  const Session& session = workspace.session;
-  Action action = actionOf(workspace, step);
+  std::string restoreCode(const std::string& code) const {
+    return lines ? lines->restoreCode(code) : code;
+  }
+};
+
+// The action's source points into the lines, so the two stay where they are made.
+std::shared_ptr<FrontEndInput> inputOf(const Workspace& workspace, const Command& step,
+                                       bool needsPositions) {
+  auto input = std::make_shared<FrontEndInput>(FrontEndInput{actionOf(workspace, step)});
+  auto& [action, lines] = *input;
   if (stopsAtStubs(step)) action.label.name = kFrontEndAlone;
   Strings& argv = action.command.argv;
-  const std::optional<StableLines> lines =
-      needsPositions ? std::nullopt
-                     : StableLines::of(sourceOf(action), session.toolchain().includePath);
+  if (!needsPositions)
+    lines = StableLines::of(sourceOf(action), workspace.session.toolchain().includePath);
   if (lines) {
     sourceOf(action) = {lines->text(), nullptr};
     setValue(argv, "--orig_src_file_name", fileName(valuesOf(argv, "--orig_src_file_name").at(0)));
@@ -54,33 +60,31 @@ Result runFrontEnd(const Workspace& workspace, const Command& step, bool needsPo
     action.command.directory = absolutePath(".");
   if (!needsPositions && !contains(argv, "--gen_module_id_file"))
     setValue(argv, "--orig_src_path_name", "fatlink");
+  return input;
+}
 
-  // cudafe++ repeats the runtime's headers, which take about 200 KB in the cache.
-  constexpr uint64_t kLeastCpuToKeepCode = 1'000'000;
-  if (codeFlag == "--gen_c_file_name") action.leastCpuToKeep = kLeastCpuToKeepCode;
+void expectWhole(bool isWhole, std::string_view tool) {
+  if (!isWhole) throw Refusal(Reason::ToolFailed, "what {} wrote is cut short", tool);
+}
 
-  const size_t code = outputAfter(action, codeFlag);
-  const bool makesPtx = contains(argv, "-o") && !hasAnyOf(step, "-lto --device-syntax-only");
-  Result result = session.run(action, [&] {
-    Result fresh = run(action);
-    if (fresh.status == 0 &&
-        (fresh.outputs[code].find(end) == std::string::npos ||
-         (makesPtx && !readPtx(fresh.outputs[outputAfter(action, "-o")]).isWhole)))
-      throw Refusal(Reason::ToolFailed, "what {} wrote is cut short", fileName(argv.front()));
-    return fresh;
-  });
+// `codeFlag` names the C++ file that the step writes.
+Result runFrontEnd(const Workspace& workspace, const Command& step, const FrontEndInput& input,
+                   std::string_view codeFlag, const std::function<Result()>& run) {
+  Result result = workspace.session.run(input.action, run);
   // Errors come from nvcc's own command, which also gets its chance if a shortcut is at fault.
   if (result.status > 0) {
     result = runAsItIs(workspace, step);
     if (result.status == 0)
-      session.tally().note(Refusal(Reason::ToolFailed, "{} failed on stable lines", result.tool));
+      workspace.session.tally().note(
+          Refusal(Reason::ToolFailed, "{} failed on stable lines", result.tool));
     return result;
   }
-  if (result.status == 0 && lines) {
-    result.outputs[code] = lines->restoreCode(result.outputs[code]);
-    result.output = lines->restoreMessages(result.output);
+  if (result.status == 0 && input.lines) {
+    std::string& code = result.outputs[outputAfter(input.action, codeFlag)];
+    code = input.restoreCode(code);
+    result.output = input.lines->restoreMessages(result.output);
   }
-  return deliver(workspace, action, std::move(result));
+  return deliver(workspace, input.action, std::move(result));
 }
 
 // The front end alone, which writes the IR for LTO in the place of the PTX, and the stubs. It takes
@@ -167,23 +171,52 @@ Result optimiseUnlessKnown(const Session& session, const Action& cicc) {
 
 // cudafe++ ends its code by including the stubs.
 Result runCudafe(const Workspace& workspace, const Command& step) {
-  return runFrontEnd(workspace, step, false, "--gen_c_file_name", "#undef _NV_ANON_NAMESPACE",
-                     [&](const Action& action) { return workspace.session.execute(action); });
+  constexpr std::string_view kCodeFlag = "--gen_c_file_name";
+  if (workspace.refusal) return runAsItIs(workspace, step);
+  const std::string positions = hashOfBytes(MappedFile(step.argv.back()).bytes());
+  const std::shared_ptr<const FrontEndInput> input = inputOf(workspace, step, false);
+  const auto code = std::make_shared<std::string>();
+  const auto run = [&session = workspace.session, input, code, kCodeFlag] {
+    Result fresh = session.execute(input->action);
+    if (fresh.status != 0) return fresh;
+    std::string& output = fresh.outputs[outputAfter(input->action, kCodeFlag)];
+    expectWhole(output.find("#undef _NV_ANON_NAMESPACE") != std::string::npos, "cudafe++");
+    *code = std::exchange(output, outlineOf(output));
+    return fresh;
+  };
+  Result result = runFrontEnd(workspace, step, *input, kCodeFlag, run);
+  if (result.isReused || !code->empty())
+    *workspace.outline = {[=, path = valuesOf(step.argv, kCodeFlag).at(0)] {
+                            if (code->empty()) expectSuccess(run(), "make the host code again");
+                            writeFile(path, input->restoreCode(*code));
+                          },
+                          positions};
+  return result;
 }
 
 // cicc ends the stubs with their registration. Positions never matter to the stubs alone.
 Result runCicc(const Workspace& workspace, const Command& step) {
+  constexpr std::string_view kCodeFlag = "--stub_file_name";
   const bool isForStubs = stopsAtStubs(step);
   if (!isForStubs && contains(step.argv, "-show-src")) {
     workspace.session.tally().note(Refusal(Reason::ReadsFiles, "its PTX quotes the source"));
     return runAsItIs(workspace, step);
   }
-  const bool optimises = !isForStubs && !keepsDirectory(step);
-  return runFrontEnd(workspace, step, !isForStubs && keepsPositions(step), "--stub_file_name",
-                     "Binary(__nv_cudaEntityRegisterCallback)", [&](const Action& action) {
-                       return optimises ? optimiseUnlessKnown(workspace.session, action)
-                                        : workspace.session.execute(action);
-                     });
+  if (workspace.refusal) return runAsItIs(workspace, step);
+  const auto input = inputOf(workspace, step, !isForStubs && keepsPositions(step));
+  const Action& action = input->action;
+  const bool makesPtx = contains(step.argv, "-o") && !hasAnyOf(step, "-lto --device-syntax-only");
+  return runFrontEnd(workspace, step, *input, kCodeFlag, [&] {
+    Result fresh = !isForStubs && !keepsDirectory(step)
+                       ? optimiseUnlessKnown(workspace.session, action)
+                       : workspace.session.execute(action);
+    if (fresh.status == 0)
+      expectWhole(llvm::StringRef(fresh.outputs[outputAfter(action, kCodeFlag)])
+                          .contains("Binary(__nv_cudaEntityRegisterCallback)") &&
+                      (!makesPtx || readPtx(fresh.outputs[outputAfter(action, "-o")]).isWhole),
+                  "cicc");
+    return fresh;
+  });
 }
 
 bool stopsAtStubs(const Command& cicc) {

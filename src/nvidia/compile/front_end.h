@@ -5,6 +5,7 @@
 
 namespace fatlink::nvidia {
 
+// It may leave an outline in the place of its code.
 Result runCudafe(const Workspace& workspace, const Command& step);
 
 // Skips the optimiser too if the front end's output is known.

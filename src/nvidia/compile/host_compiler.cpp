@@ -39,6 +39,8 @@ Strings flagsOfHostJob(const Workspace& workspace, const Strings& job, bool hasD
   if (const std::string unknown = firstUnknownFlag(flags); !unknown.empty())
     throw Refusal(Reason::UnknownFlag, "fatlink does not know all that the host compiler's {} does",
                   unknown);
+  if (!contains(workspace.session.toolchain().dependencies, *program))
+    workspace.provenance->files.push_back(*program);
   return Strings{workspace.session.cache->identityOf(*program)} + flags;
 }
 
@@ -66,11 +68,66 @@ HostJobs listHostJobs(const Workspace& workspace, const Command& step) {
                 asksForDebugInfo(listed.front())};
   for (const Strings& job : listed)
     append(jobs.argv, flagsOfHostJob(workspace, job, jobs.hasDebugInfo));
+  for (const Strings& argv : {listed.front(), step.argv})
+    for (size_t i = 1; i < argv.size(); ++i)
+      if (startsWithAny(argv[i], {"-D", "-U"}) || argv[i - 1] == "-D" || argv[i - 1] == "-U")
+        jobs.macros.push_back(argv[i]);
   // The driver's own warnings, as of a flag that it drops, are part of the result.
   for (const std::string& line : split(answer.output, "\n"))
     if (llvm::StringRef(line).split(' ').first.ends_with(":"))
       jobs.remarks += workspace.withoutScratch(line);
   return jobs;
+}
+
+// The keys under which the object of some preprocessed code may lie, the wider one first.
+class HostKeys {
+ public:
+  HostKeys(const Workspace& workspace, const Command& step, const HostJobs& jobs)
+      : workspace_(workspace),
+        jobs_(jobs),
+        base_{.command = {Strings{step.argv.front()} + jobs.argv,
+                          {},
+                          jobs.hasDebugInfo ? absolutePath(".") : ""},
+              .tool = digestOfTool(workspace.session, step.argv.front())} {}
+
+  // clang names a lambda or an unnamed type after its line, in __PRETTY_FUNCTION__ for one. The
+  // compile repeats the preprocessor's `messages`, as of an include directory that is none.
+  std::vector<Action> ofCode(std::string_view code, const std::string& messages) const {
+    std::vector<Action> keys;
+    const auto add = [&](CutOff kind, std::string_view text) {
+      keys.push_back(ofDigest(kind, hashOf({hashOfBytes(text), jobs_.remarks, messages})));
+    };
+    if (!jobs_.hasDebugInfo && jobs_.isGcc)
+      if (const auto lines = StableLines::of(code, workspace_.session.toolchain().includePath))
+        add(CutOff::HostCodeAnyLines, lines->text());
+    add(CutOff::HostCode, code);
+    return keys;
+  }
+
+  Action ofDigest(CutOff kind, const std::string& digest) const {
+    return base_.under(kind, digest, {"object"});
+  }
+
+  // Its result is the digest of the code's own key of that kind.
+  Action ofOutline(const Action& key) const {
+    const std::string positions =
+        key.cutOff == CutOff::HostCode ? workspace_.outline->positions : "";
+    return base_.under(CutOff::HostOutline,
+                       hashOf(Strings{key.digest, positions, workspace_.unitId} + jobs_.macros),
+                       {"digest"});
+  }
+
+ private:
+  const Workspace& workspace_;
+  const HostJobs& jobs_;
+  Action base_;
+};
+
+std::optional<Result> findFirst(ActionCache& cache, const std::vector<Action>& keys) {
+  cache.prefetch(keys);
+  for (const Action& key : keys)
+    if (std::optional<Result> result = cache.find(key)) return result;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -84,42 +141,52 @@ std::optional<HostJobs> askHostCompiler(const Workspace& workspace, const Comman
   }
 }
 
-Outcome runHostCompiler(const Workspace& workspace, const Command& step,
-                        const std::optional<HostJobs>& jobs, const std::string& preprocessed) {
-  const Session& session = workspace.session;
-  if (!jobs) return runOnHost(workspace, step, /*isHeavy=*/true);
-  const std::string code = workspace.withoutScratch(MappedFile(preprocessed).bytes());
-  if (mayIncludeInAssembly(code)) {
-    session.tally().note(
-        Refusal(Reason::ReadsFiles, "the assembly in its host code may include a file"));
-    return runOnHost(workspace, step, /*isHeavy=*/true);
+Outcome runHostCompiler(const Workspace& workspace, const Command& step, const HostJobs& jobs,
+                        const std::string& preprocessed,
+                        const std::function<Outcome()>& preprocess) {
+  ActionCache& cache = *workspace.session.cache;
+  Provenance& provenance = *workspace.provenance;
+  if (jobs.hasDebugInfo) provenance.holdsPaths = provenance.holdsDirectory = true;
+  if (contains(jobs.argv, "-record-command-line")) provenance.holdsCommand = true;
+  const HostKeys keys(workspace, step, jobs);
+  const auto readCode = [&] { return workspace.withoutScratch(MappedFile(preprocessed).bytes()); };
+  const std::string object = valuesOf(step.argv, "-o").back();
+
+  std::vector<Action> ofOutline;
+  if (workspace.outline->expand)
+    if (const Outcome outcome = preprocess(); outcome.status == 0)
+      ofOutline = keys.ofCode(readCode(), outcome.output);
+  std::vector<Action> pointers;
+  std::ranges::transform(ofOutline, std::back_inserter(pointers),
+                         std::bind_front(&HostKeys::ofOutline, keys));
+  cache.prefetch(pointers);
+  std::vector<Action> ofCode;
+  for (size_t i = 0; i < pointers.size(); ++i)
+    if (const std::optional<Result> known = cache.peek(pointers[i]))
+      ofCode.push_back(keys.ofDigest(ofOutline[i].cutOff, known->outputs.front()));
+  std::optional<Result> result = findFirst(cache, ofCode);
+
+  if (!result) {
+    workspace.expandHostCode();
+    Outcome outcome = preprocess();
+    if (outcome.status != 0) return outcome;
+    const std::string code = readCode();
+    if (mayIncludeInAssembly(code)) {
+      workspace.session.tally().note(
+          Refusal(Reason::ReadsFiles, "the assembly in its host code may include a file"));
+      return runOnHost(workspace, step, /*isHeavy=*/true);
+    }
+    ofCode = keys.ofCode(code, outcome.output);
+    result = findFirst(cache, ofCode);
+    for (size_t i = 0; i < pointers.size(); ++i)
+      for (const Action& key : ofCode)
+        if (key.cutOff == ofOutline[i].cutOff) cache.put(pointers[i], {{}, {key.digest}});
   }
 
-  const bool needsPositions = jobs->hasDebugInfo;
-  if (needsPositions)
-    workspace.provenance->holdsPaths = workspace.provenance->holdsDirectory = true;
-  if (contains(jobs->argv, "-record-command-line")) workspace.provenance->holdsCommand = true;
-  const Action exact{.command = {Strings{step.argv.front()} + jobs->argv,
-                                 {},
-                                 needsPositions ? absolutePath(".") : ""},
-                     .tool = digestOfTool(session, step.argv.front()),
-                     .outputs = {"object"},
-                     .cutOff = CutOff::HostCode,
-                     .digest = hashOf({hashOfBytes(code), jobs->remarks})};
-  // clang names a lambda or an unnamed type after its line, in __PRETTY_FUNCTION__ for one.
-  std::optional<Action> anyLines;
-  if (!needsPositions && jobs->isGcc)
-    if (const auto lines = StableLines::of(code, session.toolchain().includePath))
-      anyLines = exact.under(CutOff::HostCodeAnyLines,
-                             hashOf({hashOfBytes(lines->text()), jobs->remarks}), exact.outputs);
-  Explanation explanation(session, absolutePath(workspace.source) + " for the host",
-                          {.command = {workspace.flagsToExplain(jobs->argv)}, .tool = exact.tool},
-                          anyLines.value_or(exact).digest);
-
-  const std::string object = valuesOf(step.argv, "-o").back();
-  if (anyLines) session.cache->prefetch({*anyLines, exact});
-  std::optional<Result> result = anyLines ? session.cache->find(*anyLines) : std::nullopt;
-  if (!result) result = session.cache->find(exact);
+  Explanation explanation(
+      workspace.session, absolutePath(workspace.source) + " for the host",
+      {.command = {workspace.flagsToExplain(jobs.argv)}, .tool = ofCode.front().tool},
+      ofCode.front().digest);
   if (result) {
     writeFile(object, result->outputs.front());
     return *result;
@@ -129,7 +196,7 @@ Outcome runHostCompiler(const Workspace& workspace, const Command& step,
   if (result->status != 0) return *result;
   // A warning names real lines, so it is kept only for the exact code.
   result->outputs = {readFile(object)};
-  session.cache->keep(anyLines && result->output.empty() ? *anyLines : exact, *result);
+  cache.keep(result->output.empty() ? ofCode.front() : ofCode.back(), *result);
   return *result;
 }
 

@@ -10,6 +10,7 @@ struct HostJobs {
   Strings argv;  // Of all its jobs, without what cannot matter to preprocessed code.
   bool isGcc = false;
   bool hasDebugInfo = false;
+  Strings macros;       // The -D and -U flags that `argv` lacks.
   std::string remarks;  // What else is printed that the code does not decide.
 };
 
@@ -17,9 +18,10 @@ struct HostJobs {
 // The tally then has the reason.
 std::optional<HostJobs> askHostCompiler(const Workspace& workspace, const Command& step);
 
-// Runs the step unless the cache has its result. `preprocessed` is the file of all the code that it
-// compiles. Its output must be in the scratch directory.
-Outcome runHostCompiler(const Workspace& workspace, const Command& step,
-                        const std::optional<HostJobs>& jobs, const std::string& preprocessed);
+// Runs the step unless the cache has its result. Its output must be in the scratch directory.
+// `preprocess` writes all the code that it compiles to the file `preprocessed`.
+Outcome runHostCompiler(const Workspace& workspace, const Command& step, const HostJobs& jobs,
+                        const std::string& preprocessed,
+                        const std::function<Outcome()>& preprocess);
 
 }  // namespace fatlink::nvidia

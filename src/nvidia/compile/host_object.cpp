@@ -70,11 +70,14 @@ std::optional<HostJobs> askAboutHostObject(const Workspace& workspace, const Com
 }
 
 Outcome compileHostObject(const Workspace& workspace, const Command& step, const Command& fatbinary,
-                          std::optional<HostJobs> jobs) {
+                          const std::optional<HostJobs>& jobs) {
   const std::string embedded = valuesAfter(fatbinary.argv, "--embedded-fatbin=").at(0);
   const std::string fatBinary = readFile(valuesAfter(fatbinary.argv, "--create=").at(0));
   expectWholeFatBinary(fatBinary);
-  if (!jobs) return runOnHost(workspace, withSteadyPaths(workspace, step));
+  if (!jobs) {
+    workspace.expandHostCode();
+    return runOnHost(workspace, withSteadyPaths(workspace, step));
+  }
 
   const Command own = intoScratch(workspace, step);
   std::string& object = workspace.provenance->output;
@@ -85,12 +88,11 @@ Outcome compileHostObject(const Workspace& workspace, const Command& step, const
     Command preprocess = own;
     replaceArgument(preprocess.argv, "-c", {"-E"});
     setValue(preprocess.argv, "-o", workspace.file("host.ii"));
-    Outcome outcome = runOnHost(workspace, preprocess);
-    if (outcome.status != 0) return outcome;
-    noteReading(workspace, preprocess);
-    // The compile repeats these, as of an include directory that is none.
-    jobs->remarks += outcome.output;
-    outcome = runHostCompiler(workspace, own, jobs, workspace.file("host.ii"));
+    Outcome outcome = runHostCompiler(workspace, own, *jobs, workspace.file("host.ii"), [&] {
+      Outcome each = runOnHost(workspace, preprocess);
+      if (each.status == 0) noteReading(workspace, preprocess);
+      return each;
+    });
     if (outcome.status != 0) return outcome;
     object = readFile(workspace.file("host.o"));
     if (replacePlaceholder(object, fatBinary, "the host object")) return outcome;
@@ -99,6 +101,7 @@ Outcome compileHostObject(const Workspace& workspace, const Command& step, const
   workspace.session.tally().note(
       Refusal(Reason::UnusualSteps, "the host code holds the fat binary in an unknown form"));
   writeFile(embedded, original);
+  workspace.expandHostCode();
   Outcome outcome = runOnHost(workspace, own);
   if (outcome.status == 0) object = readFile(workspace.file("host.o"));
   return outcome;

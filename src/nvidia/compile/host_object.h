@@ -12,6 +12,6 @@ std::optional<HostJobs> askAboutHostObject(const Workspace& workspace, const Com
 
 // With jobs, the object is left in the workspace's provenance. Without, the step runs as it is.
 Outcome compileHostObject(const Workspace& workspace, const Command& step, const Command& fatbinary,
-                          std::optional<HostJobs> jobs);
+                          const std::optional<HostJobs>& jobs);
 
 }  // namespace fatlink::nvidia

@@ -161,6 +161,17 @@ bool hasRelativeFile(std::string_view preprocessed) {
   });
 }
 
+std::string outlineOf(std::string_view code) {
+  std::string outline = format("code_{}\n", hashOfBytes(code));
+  bool isContinued = false;
+  for (const llvm::StringRef line : logicalLines(code)) {
+    if (!isContinued && (!line.ltrim().starts_with("#") || parseMarker(line))) continue;
+    outline.append(line) += '\n';
+    isContinued = line.ends_with("\\");
+  }
+  return outline;
+}
+
 // The two macros survive preprocessing in pragmas, which the front ends may expand.
 bool readsPosition(std::string_view preprocessed) {
   const llvm::StringRef text = preprocessed;

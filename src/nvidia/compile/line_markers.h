@@ -19,6 +19,9 @@ Strings includedFiles(std::string_view preprocessed, bool withSystemHeaders);
 // Whether any file is named by a path that counts from the working directory.
 bool hasRelativeFile(std::string_view preprocessed);
 
+// The directives other than line markers, after a word with a hash of all the code.
+std::string outlineOf(std::string_view code);
+
 // Whether the code could read its own position, as std::source_location does.
 bool readsPosition(std::string_view preprocessed);
 

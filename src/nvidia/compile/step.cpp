@@ -7,6 +7,10 @@
 
 namespace fatlink::nvidia {
 
+void Workspace::expandHostCode() const {
+  if (const std::function<void()> expand = std::exchange(outline->expand, {})) expand();
+}
+
 std::string Workspace::withoutScratch(std::string_view text) const {
   return replaceAll(text, file(""), "");
 }

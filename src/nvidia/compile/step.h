@@ -5,6 +5,14 @@
 
 namespace fatlink::nvidia {
 
+// cudafe++ repeats every header in the host code, which would be most of the cache. So the cache
+// keeps only an *outline*: its directives, and a hash of the rest. That is enough to find a known
+// host object, and stands in the code's file until the code itself is needed.
+struct HostOutline {
+  std::function<void()> expand;  // Empty unless the file holds the outline.
+  std::string positions;         // A digest of the real lines and files, which the outline lacks.
+};
+
 struct Workspace {
   const Session& session;
   std::string source;
@@ -15,6 +23,9 @@ struct Workspace {
   // What the steps have read so far. Only one thread at a time may add to it.
   std::shared_ptr<Provenance> provenance = std::make_shared<Provenance>();
 
+  std::shared_ptr<HostOutline> outline = std::make_shared<HostOutline>();
+
+  void expandHostCode() const;
   std::string file(std::string_view name) const { return format("{}/{}", scratch, name); }
   std::string withoutScratch(std::string_view text) const;
   // The flags as FATLINK_EXPLAIN compares them: without files, and with the id named as such.

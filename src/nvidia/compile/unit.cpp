@@ -154,17 +154,22 @@ class UnitHalf {
     Command preprocess = step;
     replaceArgument(preprocess.argv, "-c", {"-E"});
     setValue(preprocess.argv, "-o", preprocessed);
-    Outcome outcome =
-        runOnHost(workspace_, {preprocess.argv + Strings{"-w", "-g0"}, step.environment});
-    if (outcome.status != 0) return outcome;
-    noteReading(workspace_, preprocess);
-    writeFile(preprocessed, replaceAll(workspace_.withoutScratch(readFile(preprocessed)),
-                                       kFirstSymbol, "__fatlink_unit_" + request_.unitId));
+    const auto runPreprocessor = [&] {
+      Outcome outcome =
+          runOnHost(workspace_, {preprocess.argv + Strings{"-w", "-g0"}, preprocess.environment});
+      if (outcome.status != 0) return outcome;
+      noteReading(workspace_, preprocess);
+      writeFile(preprocessed, replaceAll(workspace_.withoutScratch(readFile(preprocessed)),
+                                         kFirstSymbol, "__fatlink_unit_" + request_.unitId));
+      return outcome;
+    };
+    writeFile(preprocessed, "");
 
     replaceArgument(step.argv, scratch_.file("unit.cudafe1.cpp"), {preprocessed});
     setValue(step.argv, "-x", "c++-cpp-output");
     setValue(step.argv, "-o", scratch_.file("unit.o"));
     step.argv.emplace_back("-frandom-seed=" + moduleFileName());
+    std::optional<HostJobs> jobs;
     if (const Flags sideFiles = hostFlagsIn(request_.flags).only({Role::SideFile});
         !sideFiles.empty()) {
       // GCC names side files after -dumpbase, or else after the temporary output.
@@ -173,11 +178,14 @@ class UnitHalf {
       append(step.argv,
              sideFiles.argv() + Strings{"-dumpbase", request_.destination, "-dumpbase-ext",
                                         extensionOf(request_.destination)});
-      outcome.append(runOnHost(workspace_, step));
     } else {
-      outcome.append(
-          runHostCompiler(workspace_, step, askHostCompiler(workspace_, step), preprocessed));
+      jobs = askHostCompiler(workspace_, step);
     }
+    if (!jobs) workspace_.expandHostCode();
+    Outcome outcome = jobs ? runHostCompiler(workspace_, step, *jobs, preprocessed, runPreprocessor)
+                           : runPreprocessor();
+    if (!jobs && outcome.status == 0)
+      outcome.append(runOnHost(workspace_, step, !hostFlagsIn(request_.flags).has(Role::SideFile)));
     if (outcome.status == 0) copyFile(scratch_.file("unit.o"), request_.output);
     return outcome;
   }
@@ -212,10 +220,13 @@ class UnitHalf {
 
   std::string fatBinary() const { return scratch_.file("unit.fatbin"); }
 
-  // A compiler cache knows nvcc, and not its parts. The input needs no other file.
+  // A compiler cache knows nvcc, and not its parts. The input needs no other file. Its text must
+  // have the id too, because such a cache may not count its name.
   Outcome launchNvcc() const {
     const std::string source = scratch_.file(moduleFileName());
-    if (!session_.dryRun) copyFile(outputOf(stages_.preprocess.at(0)), source);
+    if (!session_.dryRun)
+      writePieces(source, {readFile(outputOf(stages_.preprocess.at(0))),
+                           format("\nstruct __fatlink_unit_{};\n", request_.unitId)});
     return runOnHost(
         workspace_,
         {nvccCommand(session_.toolchain().compiler, flags_.nvcc) + argumentsFor(request_) +
