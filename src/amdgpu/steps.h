@@ -9,7 +9,7 @@ Compiled splitCompile(const Session&, const CompileRequest&);
 Compiled compileCommand(const Session&, const CompileRequest&);
 Answer askBehindWrapper(const Session&, const CompileRequest&);
 Depfile depfileOf(const CompileRequest&, const Flags&, const Strings& files);
-std::string ownIdOf(const CompileRequest&);
+std::string withOwnId(const CompileRequest&, std::string output, const std::string& sharedId);
 void link(const Session&, const LinkJob&);
 void bundle(const Session&, const BundleJob&);
 Strings embed(const Session&, const EmbedJob&);

@@ -126,7 +126,7 @@ const Vendor& vendor() {
                            prepare,
                            isHipcc,
                            isGpuSource,
-                           {splitCompile, clangFlagTable, askBehindWrapper, depfileOf, ownIdOf}},
+                           {splitCompile, clangFlagTable, askBehindWrapper, depfileOf, withOwnId}},
                           {link, bundle, embed, hostLinker, relocatableCodeIn, standIn},
                           {recognises, inspectImages, addFacts, withoutIds}};
   return amd;

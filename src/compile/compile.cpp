@@ -1,7 +1,6 @@
 #include "compile/compile.h"
 
 #include "compile/direct.h"
-#include "elf/host_object.h"
 #include "support/interrupt.h"
 
 namespace fatlink {
@@ -9,12 +8,6 @@ namespace fatlink {
 std::string CompileRequest::task() const {
   return part == Part::Host ? "compile the host code of " + source
                             : format("compile {} for {}", source, join(archs, ", "));
-}
-
-std::string withOwnId(std::string output, const std::string& sharedId, const std::string& ownId) {
-  if (sharedId.size() >= ownId.size())
-    replaceIdForLinks(output, sharedId, sharedId.substr(0, sharedId.size() - ownId.size()) + ownId);
-  return output;
 }
 
 Strings compileUnit(const Splitter& splitter, const Session& session,

@@ -85,12 +85,9 @@ struct Splitter {
   Answer (*askBehindWrapper)(const Session&, const CompileRequest&);
   // What the compiler would write for a command with these flags that has read these files.
   Depfile (*depfileOf)(const CompileRequest&, const Flags&, const Strings& files);
-  // 16 hexadecimal digits that keep a command's object apart from any other in a link.
-  std::string (*ownIdOf)(const CompileRequest&);
+  // The output with an id of the command's own in the place of `sharedId`, wherever a link sees it.
+  std::string (*withOwnId)(const CompileRequest&, std::string output, const std::string& sharedId);
 };
-
-// The output, with `ownId` as the end of `sharedId` wherever a link sees it.
-std::string withOwnId(std::string output, const std::string& sharedId, const std::string& ownId);
 
 // Compiles a library's source and prints the messages. Returns the files that the result depends
 // on, the source first. Throws if the compile fails.

@@ -85,8 +85,8 @@ class DirectLookup {
       return compiled;
     }
     OutputFile output(request_.output);
-    writeFile(output.path(), withOwnId(std::move(parts[OutputBytes]), parts[SharedId],
-                                       splitter_.ownIdOf(request_)));
+    writeFile(output.path(),
+              splitter_.withOwnId(request_, std::move(parts[OutputBytes]), parts[SharedId]));
     if (const Depfile depfile = splitter_.depfileOf(request_, flags_, compiled.dependencies);
         !depfile.path.empty())
       writeFile(depfile.path, depfile.text);
@@ -227,7 +227,7 @@ Compiled compileOrReuse(const Splitter& splitter, const Session& session,
     lookup->keep(compiled, cache.kernelsSoFar() - kernelsBefore, startedAt);
   } catch (const Error& reason) {
     stopIfInterrupted();
-    if (session.verbose || Explanation::isWanted())
+    if (Explanation::isWanted())
       std::fprintf(stderr, "fatlink: %s: no direct hit next time, since %s\n",
                    request.source.c_str(), reason.what());
   }

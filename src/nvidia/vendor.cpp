@@ -109,20 +109,21 @@ std::string hostLinker(const Session& session) {
 }  // namespace
 
 const Vendor& vendor() {
-  static const Vendor nvidia{"NVIDIA",
-                             "CUDA",
-                             {canonicalArch, combineArchs, matchArch, nativeArchs},
-                             {"cuda_runtime.h",
-                              /*batchSize=*/8,
-                              nvccFlagTable,
-                              resolveToolchain,
-                              flagsFor,
-                              prepare,
-                              isNvcc,
-                              isGpuSource,
-                              {splitCompile, nvccFlagTable, askBehindWrapper, depfileOf, ownIdOf}},
-                             {link, bundle, embed, hostLinker, relocatableCodeIn},
-                             {recognises, inspectImages, addFacts, withoutIds}};
+  static const Vendor nvidia{
+      "NVIDIA",
+      "CUDA",
+      {canonicalArch, combineArchs, matchArch, nativeArchs},
+      {"cuda_runtime.h",
+       /*batchSize=*/8,
+       nvccFlagTable,
+       resolveToolchain,
+       flagsFor,
+       prepare,
+       isNvcc,
+       isGpuSource,
+       {splitCompile, nvccFlagTable, askBehindWrapper, depfileOf, withOwnId}},
+      {link, bundle, embed, hostLinker, relocatableCodeIn},
+      {recognises, inspectImages, addFacts, withoutIds}};
   return nvidia;
 }
 

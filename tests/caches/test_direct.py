@@ -132,7 +132,8 @@ def test_the_date_follows_source_date_epoch(ws, compiler):
         (nvcc, "#include <cassert>\n__global__ void k(int x) { assert(x); }", []),
         (nvcc, "", ["-lineinfo"]),
         (nvcc, "", ["-g"]),
-        (nvcc, "static __device__ int v; __global__ void k(int* o) { *o = v++; }", []),
+        (nvcc, "", ["-rdc=true"]),
+        (nvcc, "namespace { __global__ void k() {} }\nvoid run() { k<<<1, 1>>>(); }", []),
     ],
 )
 def test_a_result_that_holds_a_path_serves_only_its_checkout(ws, make, text, flags):
@@ -146,19 +147,26 @@ def test_objects_of_one_source_link_together_and_keep_their_types_apart(ws, comp
         #include <typeinfo>
         extern const std::type_info* types[];
         extern int count;
-        namespace { struct Own {}; int place = count++; }
-        static bool isAdded = (types[place] = &typeid(Own));
+        namespace { struct Own {}; }
+        static bool isAdded = (types[count++] = &typeid(Own));
         """
     main = """
         #include <typeinfo>
         const std::type_info* types[2];
         int count;
-        int main() { return count != 2 || *types[0] == *types[1]; }
-        """
+        int main() { return count != 2 || (COMPARES && *types[0] == *types[1]); }
+        """.replace("COMPARES", str(int(not compiler.is_amd)))  # clang gives both one name.
     (one,) = checkouts(ws, compiler, "one", source=source)
     assert [one.compile(output=name) for name in ("a.o", "b.o")] == [False, True]
     one.expect_fresh(output="b.o")
     one.run(one.link_program(compiler.vendor.arch, one.write("main.cpp", main), "a.o", "b.o"))
+
+
+def test_relocatable_objects_of_one_source_get_different_ids(ws, compiler):
+    source = "static __device__ int v; static __global__ void k() { ++v; } static auto p = k;"
+    (one,) = checkouts(ws, compiler, "one", source=source)
+    assert [one.compile(compiler.rdc, output=name) for name in "aba"] == [False, False, True]
+    assert (one / "a").read_bytes() != (one / "b").read_bytes()
 
 
 def test_a_header_that_is_written_during_the_compile_leaves_no_direct_hit(ws):
@@ -166,17 +174,17 @@ def test_a_header_that_is_written_during_the_compile_leaves_no_direct_hit(ws):
     (one,) = checkouts(ws, clang(), "one")
     real = ws.run(one.compiler.path, "-print-prog-name=clang-offload-bundler").stdout.strip()
     header = one.root / "include/value.h"
-    edit = f'[ -e {ws}/done ] || echo "#define VALUE 5" >{header}; touch {ws}/done'
+    edit = f'[ -e {ws.path}/done ] || echo "#define VALUE 5" >{header}; touch {ws.path}/done'
     script(ws, "tools/clang-offload-bundler", f'{edit}\nexec {real} "$@"')
-    assert [one.compile(f"-B{ws}/tools") for _ in range(3)] == [False, False, True]
+    assert [one.compile(f"-B{ws.path}/tools") for _ in range(3)] == [False, False, True]
     assert (ws / "done").exists()
-    one.expect_fresh(f"-B{ws}/tools")
+    one.expect_fresh(f"-B{ws.path}/tools")
 
 
 def test_a_configuration_file_that_appears_is_noticed(ws):
     (one,) = checkouts(ws, clang(), "one")
     (ws / "configuration").mkdir()
-    flag = f"--config-user-dir={ws}/configuration"
+    flag = f"--config-user-dir={ws.path}/configuration"
     assert [one.compile(flag) for _ in range(2)] == [False, True]
     ws.write("configuration/nested", "")
     for name in ("clang.cfg", "clang++.cfg"):
@@ -193,7 +201,7 @@ def test_a_wrapper_is_asked_what_native_and_each_command_mean(ws):
     body = f"""
         for word; do
           shift
-          [ "$word" = -march=native ] && word=-march=$(cat {ws}/processor)
+          [ "$word" = -march=native ] && word=-march=$(cat {ws.path}/processor)
           [ "$word" = special.o ] && set -- "$@" special.o && word=-Dsecond=other
           set -- "$@" "$word"
         done

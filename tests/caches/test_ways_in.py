@@ -17,7 +17,12 @@ INCLUDE = f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={toolchain.PREFIX}/lib/cmake/fatl
 def test_the_links_reach_the_next_compiler_of_their_name(ws, compiler):
     ws.write("a.cu", "__global__ void k() {}")
     links = ws.fatlink("--bin-dir").stdout.strip()
-    assert sorted(os.listdir(links)) == ["amdclang++", "clang++", "hipcc", "nvcc"]
+    assert sorted(path.name for path in (ws / links).iterdir()) == [
+        "amdclang++",
+        "clang++",
+        "hipcc",
+        "nvcc",
+    ]
     name = compiler.path.name
     script(ws, f"scripts/{name}", f'exec {toolchain.FATLINK} {name} "$@"')
     (ws / "own").mkdir()

@@ -86,8 +86,7 @@ class CommandCompile {
     }
     provenance_.output = readFile(output_.path());
     if (!provenance_.sharedId.empty())
-      writeFile(output_.path(),
-                withOwnId(provenance_.output, provenance_.sharedId, ownIdOf(request_)));
+      writeFile(output_.path(), withOwnId(request_, provenance_.output, provenance_.sharedId));
     output_.commit();
     if (isTraced_) all.provenance = std::move(provenance_);
     return all;

@@ -21,8 +21,12 @@ Strings renamingFlags(std::string_view from, std::string_view to) {
 }  // namespace
 
 // It is made of what clang makes its own of.
-std::string ownIdOf(const CompileRequest& request) {
-  return hashOf(Strings{realPath(request.source)} + request.identity).substr(0, 16);
+std::string withOwnId(const CompileRequest& request, std::string output,
+                      const std::string& sharedId) {
+  if (sharedId.empty()) return output;
+  const std::string hash = hashOf(Strings{realPath(request.source)} + request.identity);
+  replaceIdForLinks(output, sharedId, hash.substr(0, sharedId.size()));
+  return output;
 }
 
 // As ASTContext::getCUIDHash() spells it.

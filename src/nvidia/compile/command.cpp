@@ -100,6 +100,12 @@ std::string redirectOutput(std::vector<Command>& steps, const Workspace& workspa
   for (Command& step : steps) {
     if (contains(step.argv, "-E")) continue;
     replaceArgument(step.argv, output, {path});
+    // With -ptx, nvcc does not ask for the files that show how far cicc has come.
+    if (fileName(step.argv.front()) == "cicc" && !contains(step.argv, "--stub_file_name"))
+      step.argv.insert(step.argv.begin() + 1,
+                       {"--gen_c_file_name", workspace.file("output.c"), "--stub_file_name",
+                        workspace.file("output.stub.c"), "--gen_device_file_name",
+                        workspace.file("output.gpu")});
     replaceArgument(step.argv, "--create=" + output, {"--create=" + path});
   }
   return path;
@@ -221,7 +227,7 @@ Compiled compileCommand(const Session& session, const CompileRequest& request) {
     if (id.ends_with(seed) && !mustBeUnique && stops.empty()) provenance.sharedId = id;
   }
   OutputFile file(request.output);
-  writeFile(file.path(), withOwnId(provenance.output, provenance.sharedId, ownIdOf(request)));
+  writeFile(file.path(), withOwnId(request, provenance.output, provenance.sharedId));
   file.commit();
   all.provenance = std::move(provenance);
   return all;

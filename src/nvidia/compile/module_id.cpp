@@ -22,35 +22,47 @@ std::string hashOfCode(std::string_view preprocessed) {
   return hashOfBytes(code);
 }
 
-}  // namespace
-
-std::string ownIdOf(const CompileRequest& request) {
-  return hashOf(Strings{absolutePath("."), realPath(request.source)} + request.identity)
-      .substr(0, 16);
+std::string hashOfCommand(const CompileRequest& request) {
+  return hashOf(Strings{absolutePath("."), realPath(request.source)} + request.identity);
 }
 
-// Before CUDA 12.9, the front ends take no seed, and the id is written here. A seed always has ten
-// digits, since the id's length is part of every key.
+}  // namespace
+
+// An id starts and ends with a hash of eight digits: _33dc6544_4_a_cu_3b9aca01.
+std::string withOwnId(const CompileRequest& request, std::string output,
+                      const std::string& sharedId) {
+  constexpr size_t kDigits = 8;
+  if (sharedId.size() <= 2 * kDigits) return output;
+  const std::string hash = hashOfCommand(request);
+  std::string own = sharedId;
+  own.replace(1, kDigits, hash, 0, kDigits)
+      .replace(own.size() - kDigits, kDigits, hash, kDigits, kDigits);
+  replaceIdForLinks(output, sharedId, own);
+  return output;
+}
+
+// Before CUDA 12.9, the front ends take no seed, and the id is written here. A seed has no leading
+// zero, since the id's length is part of every key.
 std::string prepareModuleId(Command& frontEnd, const Session& session,
                             const CompileRequest& request, bool mustBeUnique) {
-  constexpr uint64_t kLeastSeed = 1'000'000'000;
+  constexpr uint64_t kLeastSeed = 1 << 30;
   Strings& argv = frontEnd.argv;
   if (!request.unitId.empty()) setValue(argv, "--orig_src_path_name", request.unitId);
   const auto input = std::ranges::find_if(argv, [](auto& word) { return word.ends_with(".ii"); });
-  const std::string hash =
-      !request.unitId.empty()
-          ? hashOf({request.unitId})
-          : hashOf({hashOfCode(MappedFile(*input).bytes()), mustBeUnique ? ownIdOf(request) : ""});
+  const std::string hash = !request.unitId.empty()
+                               ? hashOf({request.unitId})
+                               : hashOf({hashOfCode(MappedFile(*input).bytes()),
+                                         mustBeUnique ? hashOfCommand(request) : ""});
   if (!nvccHasFlag(session, "--frandom-seed")) {
     std::string id = format("_{:.8}_1_s_{:.16}", hash, hash.substr(8));
     replaceArgument(argv, "--gen_module_id_file", {});
     writeFile(valuesOf(argv, "--module_id_file_name").at(0), id);
     return id;
   }
-  std::string seed =
-      std::to_string(kLeastSeed + (std::stoul(hash.substr(0, 8), nullptr, 16) % kLeastSeed));
-  if (!contains(argv, "--frandom-seed")) argv.insert(argv.begin() + 1, {"--frandom-seed", seed});
-  return seed;
+  const uint64_t seed = kLeastSeed + (std::stoul(hash.substr(0, 8), nullptr, 16) % kLeastSeed);
+  if (!contains(argv, "--frandom-seed"))
+    argv.insert(argv.begin() + 1, {"--frandom-seed", std::to_string(seed)});
+  return format("_{:x}", seed);
 }
 
 IdPlaceholder::IdPlaceholder(std::string real) : real_(std::move(real)), placeholder_(kIdMark) {

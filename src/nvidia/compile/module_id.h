@@ -2,12 +2,14 @@
 //
 // nvcc makes it of the source's real path and its first external symbol. If there is no such
 // symbol, it takes the time and its process id, so the id is new in every compile. fatlink keeps
-// nvcc's id, but puts a *seed* in the place of the time: a hash of the code and, if the id must be
-// unique, of the command. In a whole program only the host's symbols must be unique, so they get an
-// id of their own at the end, and the rest is the same for any command.
+// nvcc's id, but puts a *seed* in the place of the time.
+//
+// The seed is a hash of the code, and of the command too if the id must be unique, as in
+// relocatable code. In a whole program only the host's symbols must be unique. So all commands
+// share the id, and those symbols get one of their own at the end.
 //
 // cicc and ptxas work on a placeholder of the same length, so that other checkouts and build
-// directories share their results. cudafe++ and the host compiler get the real id, because they
+// directories share their results. cudafe++ and the host compiler get the id itself, because they
 // keep it where no symbol table shows it.
 #pragma once
 
@@ -16,7 +18,7 @@
 namespace fatlink::nvidia {
 
 // Makes the step of a front end leave the id in its file. The step's input must exist. Returns the
-// text that an id ends with if it has fatlink's seed.
+// text that the id ends with if it takes the seed.
 std::string prepareModuleId(Command& frontEnd, const Session& session,
                             const CompileRequest& request, bool mustBeUnique);
 
