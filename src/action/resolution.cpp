@@ -10,13 +10,14 @@ namespace fatlink {
 namespace {
 
 // No driver shows these. The compiler proper and the bundler read the first ones themselves, and
-// the last edits flags that the question lacks.
+// the last two act on flags and sources that the question lacks.
 constexpr const char* kHiddenVariables[] = {"CPATH",
                                             "CPLUS_INCLUDE_PATH",
                                             "DEPENDENCIES_OUTPUT",
                                             "SUNPRO_DEPENDENCIES",
                                             "COMPRESSED_BUNDLE_FORMAT_VERSION",
-                                            "CCC_OVERRIDE_OPTIONS"};
+                                            "CCC_OVERRIDE_OPTIONS",
+                                            "HIP_COMPILE_CXX_AS_HIP"};
 
 // All but credentials, and what shells, build tools and CI set anew from command to command.
 Strings environmentOfDrivers() {

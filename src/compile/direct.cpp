@@ -3,7 +3,7 @@
 // result.
 #include "compile/direct.h"
 
-#include <llvm/ADT/StringRef.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include <filesystem>
 
@@ -26,10 +26,12 @@ bool namesDirectory(const Flag& flag) {
   return flag.role() == Role::IncludeDirectory || flag.role() == Role::SystemIncludeDirectory;
 }
 
-// Any other name might be quoted, expanded or taken for a stream.
+// Any other name might be expanded by nvcc's shell, or taken for a stream.
 bool onlyNamesOutput(const Flag& flag) {
-  return (flag.role() == Role::Output || flag.role() == Role::Depfile) && isPlainPath(flag.value) &&
-         !startsWithAny(flag.value, {"-", "@", "/dev/", "/proc/"});
+  std::string name = flag.value;
+  std::erase_if(name, [](char c) { return c == ' ' || !llvm::isASCII(c); });
+  return (flag.role() == Role::Output || flag.role() == Role::Depfile) && isPlainPath(name) &&
+         !startsWithAny(name, {"-", "@", "/dev/", "/proc/"});
 }
 
 Places placesOf(const Toolchain& toolchain, const std::string& source, const Flags& flags) {
@@ -109,7 +111,7 @@ class DirectLookup {
                    join(listed, "\n"), Explanation::recordOf(session_, request_.source)}};
     if (compiled.output.find('\1') != std::string::npos) fail("its messages are no text");
     Reading reading{provenance.files + Strings{request_.source}, provenance.search,
-                    flags_.values(Role::Macro) + flags_.values(Role::HostList),
+
                     circumstancesOf(provenance, result.outputs), provenance.holdsTimes};
     action_.kernels = kernels;
     session_.cache->putByFootprint(action_, footprints_.record(std::move(reading), startedAt),
@@ -123,9 +125,10 @@ class DirectLookup {
                  maxThreads, wrapperKernels, lto, precompile, relocatable, compress] = request_;
     Strings words{format("{} {} {} {} {} {} {} {}", static_cast<int>(part), static_cast<int>(emit),
                          maxThreads.value_or(0), lto, relocatable, compress, session_.color,
-                         precompile && environmentVariable("FATLINK_NO_PCH").empty()),
+                         precompile && !isSwitchedOn("FATLINK_NO_PCH")),
                   places_.hide(source), unitId, join(archs, " "), wrapperKernels};
     for (const Flag& flag : flags_.without({Role::OptionsFile})) {
+      if (flag.role() == Role::Output && onlyNamesOutput(flag)) continue;
       Strings argv = flag.argv;
       if (flag.role() == Role::Input || namesDirectory(flag))
         argv.back().replace(argv.back().size() - flag.value.size(), flag.value.size(),
@@ -154,17 +157,20 @@ class DirectLookup {
     const bool holdsPaths = provenance.holdsPaths || provenance.holdsCommand;
     const bool hasRelativePath = std::ranges::any_of(
         provenance.files, [](const auto& file) { return !file.starts_with('/'); });
+    const auto mentions = [&](const std::string& path) {
+      return path != "/" && (llvm::StringRef(parts[OutputBytes]).contains(path) ||
+                             llvm::StringRef(parts[HiddenMessages]).contains(path));
+    };
     std::set<std::string> names;
-    if (provenance.holdsDirectory || provenance.holdsCommand || (holdsPaths && hasRelativePath))
+    if (provenance.holdsDirectory || provenance.holdsCommand || (holdsPaths && hasRelativePath) ||
+        (hasRelativePath && mentions(absolutePath("."))))
       names.emplace("directory");
-    if (provenance.holdsRealPath || holdsPaths) names.emplace("real path");
+    if (provenance.holdsRealPath || holdsPaths || mentions(directoryOf(realPath(request_.source))))
+      names.emplace("real path");
     if (provenance.holdsCommand) names.emplace("command");
     if (!parts[HiddenMessages].empty()) names.emplace("locale");
     for (size_t place = 0; place < places_.all().size(); ++place)
-      if (const std::string& path = places_.all()[place];
-          holdsPaths || llvm::StringRef(parts[OutputBytes]).contains(path) ||
-          llvm::StringRef(parts[HiddenMessages]).contains(path))
-        names.insert(circumstanceOfPlace(place));
+      if (holdsPaths || mentions(places_.all()[place])) names.insert(circumstanceOfPlace(place));
     return names;
   }
 

@@ -1,5 +1,6 @@
 #include "core/search_path.h"
 
+#include "support/argv.h"
 #include "support/files.h"
 
 namespace fatlink {
@@ -20,19 +21,21 @@ bool looksElsewhere(const std::string& word) {
 void SearchPath::add(const Strings& argv) {
   static const Strings kFlags = split(
       "-I -isystem -iquote -idirafter -cxx-isystem -internal-isystem -internal-externc-isystem "
-      "-include",
+      "-include -D",
       " ");
   for (size_t i = 0; i < argv.size(); ++i) {
     isKnown &= !looksElsewhere(argv[i]);
+    if (argv[i].starts_with("-Wp,")) append(macros, valuesAfter(split(argv[i], ","), "-D"));
     const auto flag = std::ranges::find_if(
         kFlags, [&](const std::string& each) { return argv[i].starts_with(each); });
     if (flag == kFlags.end()) continue;
     const std::string value =
         argv[i] == *flag && i + 1 < argv.size() ? argv[++i] : argv[i].substr(flag->size());
-    Strings& list = *flag == "-include" ? forcedIncludes : directories;
-    if (!contains(list, value)) list.push_back(value);
+    Strings& list = *flag == "-include" ? forcedIncludes : *flag == "-D" ? macros : directories;
+    if (contains(list, value)) continue;
+    list.push_back(value);
     // These start with the system's root, and a file in a directory's place is a map of headers.
-    isKnown &= !startsWithAny(value, {"=", "$"}) && (*flag == "-include" || !isFile(value));
+    isKnown &= &list != &directories || (!startsWithAny(value, {"=", "$"}) && !isFile(value));
   }
 }
 

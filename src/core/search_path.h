@@ -8,6 +8,7 @@ namespace fatlink {
 struct SearchPath {
   Strings directories;
   Strings forcedIncludes;
+  Strings macros;  // The values of the -D flags, which may name files too.
   bool isKnown = true;
 
   // Takes the arguments of clang -cc1 or of a driver. They must have passed core/pure_jobs.h, which

@@ -112,6 +112,9 @@ void addFacts(std::string_view bytes, const std::string& name, Facts& facts) {
   const ElfKind kind = elfKindOf(code);
   if (kind == ElfKind::LinkedCubin || kind == ElfKind::RelocatableCubin)
     return addCubinFacts(code, name, facts);
+  if (const llvm::StringRef target = llvm::StringRef(code).split("\n.target sm_").second;
+      code.starts_with("//") && !target.empty())
+    return addPtxFacts(std::string(code), format("compute_{}", leadingWord(target)), facts);
   for (const std::string_view fatBinary : fatBinariesIn(code, name)) {
     for (const Container& container : readContainers(fatBinary, name)) {
       for (const Entry& entry : container.entries) {

@@ -159,7 +159,8 @@ bool nvccHasFlag(const Session& session, std::string_view flag) {
 
 Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
   Toolchain toolchain{.compiler = findNvcc(compiler)};
-  const Answer outcome = askNvcc(dryRunCommand(toolchain.compiler, flags.argv() + kToolkitFlags));
+  const Answer outcome = askNvcc(dryRunCommand(
+      toolchain.compiler, flags.without({Role::Host, Role::HostList}).argv() + kToolkitFlags));
   toolchain.environment = outcome.environment;
   expectAnswer(toolchain.compiler, outcome, "find the CUDA toolkit");
   const Pipeline pipeline = parsePipeline(toolchain.compiler, outcome.output);
@@ -195,7 +196,12 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
         toolchain.ownFiles.back()})
     if (isFile(file)) toolchain.dependencies.push_back(file);
   append(toolchain.dependencies, withFlagsOfEnvironment(toolchain, {}).namedFiles());
-  addHostCompiler(toolchain, preprocessFlags, transcript);
+  Flags hostFlags = preprocessFlags;
+  hostFlags.add(hostFlagsIn(flags));
+  addHostCompiler(toolchain, hostFlags, transcript);
+  // The launcher's nvcc does not read CUDAHOSTCXX, and takes this one.
+  if (!environmentVariable("CUDAHOSTCXX").empty())
+    transcript.push_back(findProgram("gcc").value_or(""));
   toolchain.fingerprint = hashOf(transcript);
   if (isPlainDriver(toolchain.hostCompiler))
     toolchain.insight = isPlainDriver(toolchain.compiler) ? Toolchain::Insight::Whole

@@ -11,7 +11,7 @@ namespace {
 
 constexpr long kSecondsToConnect = 5;
 constexpr long kSecondsStalled = 10;
-constexpr long kLeastBytesPerSecond = 10'000;
+constexpr long kLeastBytesPerSecond = 1000;
 
 // Only codes that are listed here are repeated, since a server may echo a request's credentials.
 std::string s3ErrorIn(llvm::StringRef body) {

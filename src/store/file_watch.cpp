@@ -87,31 +87,41 @@ class Watcher {
     if (path && isIgnored(*path)) return;
     const uint64_t flags = call->flags < 0 ? 0 : arguments[call->flags];
     isComplete_ &=
-        path && call->number != SYS_chdir && (flags & O_ACCMODE) == O_RDONLY &&
-        !startsWithAny(*path, {"/dev/", "/sys/"}) &&
+        path && call->number != SYS_chdir && !startsWithAny(*path, {"/dev/", "/sys/"}) &&
         (call->path == 0 || path->starts_with('/') || static_cast<int>(arguments[0]) == AT_FDCWD);
     const std::string name = path.value_or("") + ((flags & O_DIRECTORY) != 0 ? "/" : "");
     if (!states_.contains(name)) states_[name] = stateOf(name);
+    if ((flags & O_ACCMODE) != O_RDONLY) written_.push_back(name);
   }
 
   Strings result() const {
     Strings list;
-    for (const auto& [path, state] : states_) append(list, {path, state});
-    return isComplete_ ? list : Strings();
+    for (const auto& [path, state] : states_)
+      if (!wasTemporary(path)) append(list, {path, state});
+    const bool writes =
+        !std::ranges::all_of(written_, std::bind_front(&Watcher::wasTemporary, this));
+    return isComplete_ && !writes ? list : Strings();
   }
 
  private:
-  // What every program looks at, and the work's own temporary files.
+  // What every program looks at.
   bool isIgnored(const std::string& path) const {
     return path.empty() || path == "." || path == directory_ || path == temporary_ ||
-           startsWithAny(path,
-                         {"/proc/", "/dev/null", "/dev/tty", "/dev/urandom", "/sys/kernel/mm/",
-                          "/sys/devices/system/", "/sys/fs/", temporary_ + "/fatlink-"});
+           (path.starts_with("/proc/") && path.find("/cwd/") == std::string::npos) ||
+           startsWithAny(path, {"/dev/null", "/dev/tty", "/dev/urandom", "/sys/kernel/mm/",
+                                "/sys/devices/system/", "/sys/fs/"});
+  }
+
+  // The work's own directories are gone when it ends.
+  bool wasTemporary(const std::string& path) const {
+    return path.starts_with(temporary_ + "/fatlink-") &&
+           stateOf(path.substr(0, path.find('/', temporary_.size() + 1))).empty();
   }
 
   std::string directory_ = absolutePath(".");
   std::string temporary_ = absolutePath(systemTempDirectory());
   std::map<std::string, std::string> states_;
+  Strings written_;
   bool isComplete_ = true;
 };
 

@@ -28,7 +28,7 @@ void sortAndDropRepeats(Strings& list) {
 }
 
 void expectPredictable(const Reading& reading, const Lookups& lookups) {
-  if (!reading.search.isKnown) fail("a flag makes the preprocessor look in a way of its own");
+  if (!reading.search.isKnown) fail("fatlink does not know all that its preprocessor does");
   if (lookups.readsClock) fail("it may read the date or the time");
   if (lookups.embeds) fail("it may use #embed");
   if (!lookups.askersOfAnyName.empty())
@@ -131,14 +131,14 @@ std::string Footprints::record(Reading reading, int64_t startedAt) {
   std::ranges::stable_partition(
       files, [&](const auto& file) { return !file.starts_with('/') || places_.holderOf(file); });
 
-  const Lookups lookups = lookupsOf(files, reading.macros);
+  const Lookups lookups = lookupsOf(files, reading.search.macros);
   expectPredictable(reading, lookups);
   Strings movable = files;
   std::erase_if(movable, [&](const std::string& file) {
     const std::optional<size_t> place = places_.holderOf(file);
     return !place || !idOf(file) || reading.circumstances.contains(circumstanceOfPlace(*place));
   });
-  for (const std::string& file : filesThatMayReadTheirPath(files, reading.macros, movable))
+  for (const std::string& file : filesThatMayReadTheirPath(files, reading.search.macros, movable))
     reading.circumstances.insert(circumstanceOfPlace(*places_.holderOf(file)));
 
   std::string text;

@@ -24,7 +24,6 @@ std::string circumstanceOfPlace(size_t place);
 struct Reading {
   Strings files;
   SearchPath search;
-  Strings macros;                       // The values of the -D flags.
   std::set<std::string> circumstances;  // Those on which the result is known to depend.
   bool holdsTimes = false;              // The result records when the files were last changed.
 };

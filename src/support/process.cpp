@@ -147,7 +147,8 @@ std::string trimmedVariable(const char* name) {
 }
 
 bool isSwitchedOn(const char* variable) {
-  return !contains({"", "0"}, environmentVariable(variable));
+  return !contains({"", "0", "false", "no", "off"},
+                   llvm::StringRef(trimmedVariable(variable)).lower());
 }
 
 }  // namespace fatlink

@@ -73,7 +73,7 @@ std::string environmentVariable(const char* name);
 // The same without the white space around it, which a pasted setting often has.
 std::string trimmedVariable(const char* name);
 
-// Whether it is set to anything but 0.
+// Whether it is set to anything but 0, false, no or off.
 bool isSwitchedOn(const char* variable);
 
 }  // namespace fatlink

@@ -84,6 +84,32 @@ def test_an_edit_that_keeps_the_time_and_the_size_is_noticed(ws):
     one.expect_fresh()
 
 
+def test_the_kind_of_an_include_flag_counts(ws):
+    (one,) = checkouts(ws, clang(), "one", source="#include <own.h>\n")
+    directory = one.files.write("own/own.h", "").parent
+    one.compile("-isystem", directory)
+    assert "not found" in one.fatlink_fails(*one.command("-c", "-iquote", directory), env=one.env)
+
+
+def test_verify_checks_the_entry_that_the_build_takes(ws):
+    (one,) = checkouts(ws, clang(), "one")
+    command = [*one.compiler.command, "-o", "a b.o", "-I../include", "-MD", "-c", "../src/a.cu"]
+    one.fatlink(*command, env=one.env)
+    before = one.counts()["entries"]
+    expect_alike(one, *command, env=one.env)
+    assert one.counts()["entries"] == before
+
+
+def test_hipcc_gets_direct_hits(ws):
+    hipcc = toolchain.find_program(os.environ.get("FATLINK_TEST_HIPCC"), "hipcc")
+    (one,) = checkouts(ws, clang(hipcc), "one")
+    rocm = toolchain.hipcxx(toolchain.hip_versions()[-1]).parents[1]
+    env = {"HIP_PLATFORM": "amd", "ROCM_PATH": rocm, "HIP_CLANG_PATH": rocm / "llvm/bin"}
+    assert [one.compile(env=env) for _ in range(2)] == [False, True]
+    assert not one.compile(env=env | {"HIPCC_COMPILE_FLAGS_APPEND": "-Dsecond=other"})
+    assert b"_Z5other" in (one / "a.o").read_bytes()
+
+
 def test_a_copy_in_the_place_of_a_link_is_noticed(ws):
     source = (
         '#include "once.h"\n#include "again.h"\n__global__ void k(int* o) { *o = __COUNTER__; }'
@@ -102,7 +128,7 @@ def test_a_copy_in_the_place_of_a_link_is_noticed(ws):
     ("text", "flags"),
     [
         ("const char* today = __DATE__;", []),
-        ("const char* today = TODAY;", ["-DTODAY=__TIME__"]),
+        ("const char* today = TODAY;", ["-Wp,-DTODAY=__TIME__"]),
         ("#define QUOTE(x) #x\n#if __has_include(QUOTE(x.h))\n#endif", []),
         ("", ["-imacros", "value.h"]),
         ('asm(".incbin \\"../include/value.h\\"");', []),
@@ -220,9 +246,9 @@ def test_a_wrapper_is_asked_what_native_and_each_command_mean(ws):
 
 
 def test_the_real_native_is_a_direct_hit(ws, compiler):
-    flag = "-march=native" if compiler.is_amd else "-Xcompiler=-march=native"
+    flag = ["-march=native", *["-forward-unknown-to-host-compiler"] * (not compiler.is_amd)]
     (one,) = checkouts(ws, compiler, "one")
-    assert [one.compile(flag) for _ in range(2)] == [False, True]
+    assert [one.compile(*flag) for _ in range(2)] == [False, True]
 
 
 @pytest.mark.parametrize("kind", ["cubin", "ptx", "fatbin"])
@@ -234,7 +260,8 @@ def test_nvcc_s_device_outputs_are_cached(ws, kind):
         kept = [(each / name).read_bytes() for name in ("out", "out.d")]
         each.run(*each.command(f"-{kind}", *flags, output="out"))
         assert [(each / name).read_bytes() for name in ("out", "out.d")] == kept
-    expect_alike(two, *two.command(f"-{kind}", *flags), env=two.env)
+    said = expect_alike(two, *two.command(f"-{kind}", *flags), env=two.env)
+    assert not said.startswith("alike: 0 kernels")
 
 
 def test_a_library_in_another_checkout_compiles_nothing(ws, compiler):

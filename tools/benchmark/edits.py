@@ -96,6 +96,7 @@ def _costs(directory: Path, ways: dict[str, Words]) -> Iterator[tuple[str, dict[
     yield "Clean", clean
     # The compiler alone has the same work after every edit.
     ways = {way: command for way, command in ways.items() if way != "compiler"}
+    yield "No change", clean | build("first")
     for title, (name, old, new) in _EDITS.items():
         (directory / name).write_text((directory / name).read_text().replace(old, new, 1))
         yield title, clean | build("first")

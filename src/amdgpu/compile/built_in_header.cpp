@@ -11,7 +11,7 @@ constexpr size_t kQuietCompilesNeeded = 3;
 // The same command for an empty source. Nothing if it may not have the header.
 Strings sharedCommandOf(const Strings& frontEnd) {
   if (valuesOf(frontEnd, "-include") != Strings{"__clang_hip_runtime_wrapper.h"} ||
-      !environmentVariable("FATLINK_NO_PCH").empty())
+      isSwitchedOn("FATLINK_NO_PCH"))
     return {};
   Strings argv{frontEnd.front()};
   for (const Cc1Flag& flag : cc1FlagsOf(frontEnd)) {

@@ -95,7 +95,8 @@ class UnitHalf {
     Provenance& provenance = compiled.provenance.emplace(
         Provenance{.files = compiled.dependencies, .holdsPaths = request_.lto});
     addFrontEnd(provenance, frontEnd());
-    provenance.search.add(flags_.only({Role::IncludeDirectory, Role::ForcedInclude}).argv());
+    provenance.search.add(
+        flags_.only({Role::IncludeDirectory, Role::ForcedInclude, Role::Macro}).argv());
     return compiled;
   }
 

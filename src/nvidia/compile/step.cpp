@@ -37,6 +37,7 @@ void noteReading(const Workspace& workspace, const Command& preprocess) {
                      Role::ForcedInclude, Role::SystemIncludeDirectory});
   provenance.search.add(preprocess.argv);
   provenance.search.isKnown &=
+      preprocess.argv.front() == workspace.session.toolchain().hostCompiler &&
       flags.values(Role::Input).size() == 1 && firstUnknownFlag(others.argv()).empty();
   append(provenance.search.directories, workspace.session.toolchain().includePath);
 }
