@@ -128,10 +128,11 @@ void ActionCache::noteFootprint(const std::string& list, const std::string& foot
   size_t bytes = footprint.size();
   for (const Where from : {Where::Remote, Where::Here})
     if (from == where || where == Where::Both)
-      for (std::string& other : store_->find(Shelf::Notes, list, from).value_or(Strings()))
-        if (all.size() < kMostFootprints && !contains(all, other) &&
-            (bytes += other.size()) < kMostBytes)
-          all.push_back(std::move(other));
+      for (std::string& other : store_->find(Shelf::Notes, list, from).value_or(Strings())) {
+        if (all.size() == kMostFootprints || bytes > kMostBytes || contains(all, other)) continue;
+        bytes += other.size();
+        all.push_back(std::move(other));
+      }
   store_->put(Shelf::Notes, list, all, where);
 }
 

@@ -67,17 +67,18 @@ Toolchain recallOrAsk(ActionCache& cache, const Strings& question,
 
 // What an options file holds is among the flags, so only a depfile needs the file itself.
 Toolchain resolveOrRecall(ActionCache& cache, std::string_view vendor, Resolver resolve,
-                          const std::string& compiler, const Flags& flags) {
+                          const std::string& compiler, const Flags& flags, Commands commands) {
   // nvcc joins its lists for the host compiler, so one of them may not make sense alone.
   Flags asked = flags.only({Role::Toolchain});
   const Flags host = flags.only({Role::Host, Role::HostList});
   if (choosesHostTools(host) || !host.native().empty()) asked.add(host);
   asked.add(flags.without({Role::Host, Role::HostList}).native());
   const bool isPath = compiler.find('/') != std::string::npos;
-  Toolchain toolchain = recallOrAsk(
-      cache,
-      Strings{std::string(vendor), compiler, isPath ? absolutePath(compiler) : ""} + asked.argv(),
-      [&] { return resolve(compiler, asked); });
+  Toolchain toolchain = recallOrAsk(cache,
+                                    Strings{format("{} {}", vendor, commands == Commands::Own),
+                                            compiler, isPath ? absolutePath(compiler) : ""} +
+                                        asked.argv(),
+                                    [&] { return resolve(compiler, asked, commands); });
 
   Strings build{toolchain.build};
   for (const std::string& file : toolchain.ownFiles) build.push_back(cache.identityOf(file));

@@ -75,7 +75,7 @@ void checkVersion(const Toolchain& toolchain, const Outcome& answer) {
 
 // The probe may fail, for instance for want of device libraries, which a link does not need. The
 // banner is printed all the same, and a step that needs more reports the error.
-Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
+Toolchain resolveToolchain(const std::string& compiler, const Flags& flags, Commands) {
   Toolchain toolchain{.compiler = absolutePath(findCompiler(compiler))};
   const TempDir temp(/*keep=*/false);
   Command probe{{toolchain.compiler, "-c", "-x", "hip", "--offload-arch=gfx906", "-cuid=0",

@@ -83,7 +83,8 @@ Invocation readInvocation(const Strings& argv) {
 
 Session launcherSession(const Vendor& vendor, const std::string& compiler, const Flags& flags,
                         std::shared_ptr<ActionCache> cache) {
-  Session session = sessionFor(vendor, compiler, flags, std::move(cache));
+  Session session = sessionFor(vendor, compiler, flags, std::move(cache),
+                               compiler.empty() ? Commands::Own : Commands::Users);
   session.label.subject = flags.value(Role::Output);
   session.verbose = isSwitchedOn("FATLINK_VERBOSE");
   session.executor = makeExecutor({.verbose = session.verbose});

@@ -47,8 +47,8 @@ Command commandOf(const Pipeline& pipeline, Strings argv) {
 }
 
 // The answer repeats the two search paths, so they belong to the question.
-Command dryRunCommand(const std::string& nvcc, const Strings& flags) {
-  Command command{nvccCommand(nvcc, flags)};
+Command dryRunCommand(Strings argv) {
+  Command command{std::move(argv)};
   append(command.argv,
          {"--dryrun", "--keep", format("--keep-dir={}", kPipelineDirectory),
           format("-Xcompiler={}", kPipelineHostFlags), "-x", "cu", std::string(kPipelineSource)});
@@ -157,10 +157,12 @@ bool nvccHasFlag(const Session& session, std::string_view flag) {
   return help.find(format("\n{} ", flag)) != std::string::npos;
 }
 
-Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
+Toolchain resolveToolchain(const std::string& compiler, const Flags& flags, Commands commands) {
   Toolchain toolchain{.compiler = findNvcc(compiler)};
-  const Answer outcome = askNvcc(dryRunCommand(
-      toolchain.compiler, flags.without({Role::Host, Role::HostList}).argv() + kToolkitFlags));
+  const Strings arguments = flags.without({Role::Host, Role::HostList}).argv() + kToolkitFlags;
+  const Answer outcome =
+      askNvcc(dryRunCommand(commands == Commands::Own ? nvccCommand(toolchain.compiler, arguments)
+                                                      : Strings{toolchain.compiler} + arguments));
   toolchain.environment = outcome.environment;
   expectAnswer(toolchain.compiler, outcome, "find the CUDA toolkit");
   const Pipeline pipeline = parsePipeline(toolchain.compiler, outcome.output);
@@ -199,9 +201,6 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags) {
   Flags hostFlags = preprocessFlags;
   hostFlags.add(hostFlagsIn(flags));
   addHostCompiler(toolchain, hostFlags, transcript);
-  // The launcher's nvcc does not read CUDAHOSTCXX, and takes this one.
-  if (!environmentVariable("CUDAHOSTCXX").empty())
-    transcript.push_back(findProgram("gcc").value_or(""));
   toolchain.fingerprint = hashOf(transcript);
   if (isPlainDriver(toolchain.hostCompiler))
     toolchain.insight = isPlainDriver(toolchain.compiler) ? Toolchain::Insight::Whole
@@ -225,7 +224,7 @@ Strings nvccCommand(const std::string& nvcc, const Strings& flags) {
 Pipeline pipelineFor(const Session& session, const Strings& flags, const std::string& scratch,
                      const std::string& task, std::string* remarks) {
   const Toolchain& toolchain = session.toolchain();
-  const Outcome outcome = session.ask(dryRunCommand(toolchain.compiler, flags));
+  const Outcome outcome = session.ask(dryRunCommand(nvccCommand(toolchain.compiler, flags)));
   for (const std::string& remark : expectAnswer(toolchain.compiler, outcome, task)) {
     if (remarks != nullptr)
       *remarks += remark + "\n";

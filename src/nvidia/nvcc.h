@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "action/resolution.h"
 #include "action/session.h"
 #include "nvidia/flags.h"
 #include "support/wrappers.h"
@@ -43,7 +44,7 @@ Answer askNvcc(Command command);
 bool nvccHasFlag(const Session& session, std::string_view flag);
 
 // `compiler` is the user's choice; without one, CUDACXX, else where CMake looks.
-Toolchain resolveToolchain(const std::string& compiler, const Flags& flags);
+Toolchain resolveToolchain(const std::string& compiler, const Flags& flags, Commands commands);
 
 // nvcc and these flags, with CUDAHOSTCXX unless they name a host compiler.
 Strings nvccCommand(const std::string& nvcc, const Strings& flags);

@@ -88,8 +88,11 @@ Strings Service::download(const Socket& client, const Strings& keys,
   }
   // Commands that wait side by side lose the build the time only once.
   const Seconds cost = (excess() + (batch->wasRefused ? kCostOfRefusal : 0ms)) / commands_;
-  if (patience_.now() >= 0s && (patience_.now() -= cost) < 0s) {
-    patience_.now() = -kOverdraft;
+  Seconds& left = patience_.now();
+  if (left >= cost) {
+    left -= cost;
+  } else if (left >= 0s) {
+    left = -kOverdraft;
     noteFailure("read from", "it is too slow");
   }
   return std::move(batch->entries);
@@ -104,7 +107,8 @@ void Service::upload(std::string key, std::string entry) {
   uploads_.start(std::move(key), std::move(entry), [=, this](const Reply& reply) {
     const std::scoped_lock lock(mutex_);
     if (reply.hasFailed()) lose(reply.why);
-    if ((bytesToUpload_ -= size) == 0) changed_.notify_all();
+    bytesToUpload_ -= size;
+    if (bytesToUpload_ == 0) changed_.notify_all();
   });
 }
 

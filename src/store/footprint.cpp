@@ -85,7 +85,7 @@ std::string Footprints::digestOfFindings(const Searches& searches, const Strings
   };
   for (const std::string& directory : searches.directories)
     for (const std::string& name : searches.names)
-      if (++tried; mayHold(directory, name)) look(directory + "/" + name);
+      if (++tried; mayHold(directory, name)) look(format("{}/{}", directory, name));
   for (const std::string& path : searches.paths) {
     ++tried;
     look(path);

@@ -100,6 +100,15 @@ def test_verify_checks_the_entry_that_the_build_takes(ws):
     assert one.counts()["entries"] == before
 
 
+def test_nvcc_s_own_host_compiler_counts_and_not_that_of_cmake(ws):
+    (one,) = checkouts(ws, nvcc(), "one")
+    env = {"CUDAHOSTCXX": "g++", "PATH": f"{ws / 'bin'}:{os.environ['PATH']}"}
+    assert [one.compile(env=env) for _ in range(2)] == [False, True]
+    script(ws, "bin/gcc", f'exec {toolchain.find_program("gcc", "gcc")} -Dsecond=other "$@"')
+    assert not one.compile(env=env)
+    assert b"_Z5other" in (one / "a.o").read_bytes()
+
+
 def test_hipcc_gets_direct_hits(ws):
     hipcc = toolchain.find_program(os.environ.get("FATLINK_TEST_HIPCC"), "hipcc")
     (one,) = checkouts(ws, clang(hipcc), "one")

@@ -186,7 +186,8 @@ void nameFilesByArchitecture(const Workspace& workspace, std::vector<Command>& s
       if (name == word || !kName.match(name, &parts)) continue;
       // ptxas names its PTX first, and may make one processor's code of several.
       if (const auto ptx = names.find(name); ptx != names.end())
-        tag = extensionOf(ptx->second.substr(0, ptx->second.rfind('.'))).substr(1) + "." + tag;
+        tag = format("{}.{}",
+                     llvm::StringRef(ptx->second).rsplit('.').first.rsplit('.').second.str(), tag);
       else
         names[name] = format("{}.{}.{}", kArchitecture.sub("", parts[1]), tag, parts[2].str());
     }
