@@ -111,7 +111,6 @@ class DirectLookup {
                    join(listed, "\n"), Explanation::recordOf(session_, request_.source)}};
     if (compiled.output.find('\1') != std::string::npos) fail("its messages are no text");
     Reading reading{provenance.files + Strings{request_.source}, provenance.search,
-
                     circumstancesOf(provenance, result.outputs), provenance.holdsTimes};
     action_.kernels = kernels;
     session_.cache->putByFootprint(action_, footprints_.record(std::move(reading), startedAt),
