@@ -33,7 +33,7 @@ endfunction()
 # Sets arg_<KEYWORD> for each of `keywords`, and `type` to those of `types` that were given. As a
 # macro it sees the arguments of the public function.
 macro(_fatlink_parse_arguments name types)
-  set(switches COMPRESS LTO NO_PCH EXCLUDE_FROM_ALL)
+  set(switches COMPRESS NO_COMPRESS LTO NO_PCH EXCLUDE_FROM_ALL)
   set(values SPEC MANIFEST MANIFEST_SOURCE_DIR MAX_THREADS BATCH_SIZE MAX_JOBS COMPILER
     WRAPPER_KERNELS)
   set(budgets MAX_REGISTERS MAX_SPILLS MAX_STACK MAX_SHARED_MEMORY MIN_OCCUPANCY)
@@ -79,8 +79,8 @@ function(_fatlink_check_arguments name prefix need_values lists)
   elseif(NOT CMAKE_CXX_COMPILER_LOADED)
     _fatlink_fail(${name} "host code is linked as C++, so add CXX to the languages of project()")
   endif()
-  foreach(keyword COMPRESS WRAPPER_KERNELS DEVICE_LINK_OPTIONS MAX_REGISTERS MAX_SPILLS MAX_STACK
-      MAX_SHARED_MEMORY MIN_OCCUPANCY ALLOW_COPIES)
+  foreach(keyword COMPRESS NO_COMPRESS WRAPPER_KERNELS DEVICE_LINK_OPTIONS MAX_REGISTERS MAX_SPILLS
+      MAX_STACK MAX_SHARED_MEMORY MIN_OCCUPANCY ALLOW_COPIES)
     if(${prefix}_RELOCATABLE AND NOT "${${prefix}_${keyword}}" MATCHES "^(FALSE)?$")
       _fatlink_fail(${name} "a RELOCATABLE library has no image, so ${keyword} does not apply. "
         "Give it to the program or library that links this one")

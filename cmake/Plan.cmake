@@ -56,7 +56,7 @@ endfunction()
 # These keywords are options of the driver, spelled in capitals.
 function(_fatlink_describe_options name)
   foreach(key max_threads batch_size wrapper_kernels max_registers max_spills max_stack
-      max_shared_memory min_occupancy allow_copies compress lto no_pch relocatable)
+      max_shared_memory min_occupancy allow_copies compress no_compress lto no_pch relocatable)
     _fatlink_get(${name} ${key})
     string(REPLACE "_" "-" option --${key})
     if(NOT key MATCHES "compress|lto|no_pch|relocatable")

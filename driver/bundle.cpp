@@ -15,7 +15,7 @@ int runBundle(const Arguments& arguments) {
            other.name);
   produce(arguments, [&](const std::string& output) {
     vendor.linker.bundle(sessionFrom(arguments, &vendor),
-                         {images, arguments.has("--compress"), output});
+                         {images, compressionFrom(arguments), output});
     return Strings();
   });
   return 0;
@@ -25,9 +25,9 @@ int runBundle(const Arguments& arguments) {
 
 DriverCommand bundleCommand() {
   return {"bundle",
-          "ELF... [--compress] -o FATBIN",
+          "ELF... [--compress | --no-compress] -o FATBIN",
           "pack linked images into a fat binary",
-          outputOptions() + Options{{"--compress", "", "compress it"}} + sessionOptions(),
+          outputOptions() + compressOptions() + sessionOptions(),
           OtherFlags::AreErrors,
           runBundle};
 }

@@ -48,7 +48,7 @@ CompileRequest requestFrom(const Arguments& arguments, Part part, const Strings&
           .lto = isLinkedLater && arguments.has("--lto"),
           .precompile = !arguments.has("--no-pch"),
           .relocatable = arguments.has("--relocatable"),
-          .compress = arguments.has("--compress")};
+          .compression = compressionFrom(arguments)};
 }
 
 template <Part part>
@@ -105,13 +105,12 @@ DriverCommand hostCommand() {
 // It is a step of a plan. Elsewhere, `fatlink COMPILER -c` does the same.
 DriverCommand objectCommand() {
   const Options own{{"--relocatable", "", "leave the device code to a later link"},
-                    {"--compress", "", "compress the device code"},
                     {"--emit", "KIND", "object (the default), ir or asm"}};
   return {"object",
           "--arch=LIST [options] [compiler flags] SOURCE -o HOST.o",
           "",
-          archOptions() + outputOptions() + codeOptions() + own + depfileOptions() + unitOptions() +
-              sessionOptions(),
+          archOptions() + outputOptions() + codeOptions() + own + compressOptions() +
+              depfileOptions() + unitOptions() + sessionOptions(),
           OtherFlags::GoToCompiler,
           runCompile<Part::Object>};
 }

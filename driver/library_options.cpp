@@ -10,8 +10,6 @@
 namespace fatlink {
 namespace {
 
-Options compressOptions() { return {{"--compress", "", "compress the fat binary"}}; }
-
 // A project may have made fatlink the launcher of every compile, by itself or through ccache.
 // fatlink's own steps do that work already.
 Strings launcherOptionsFrom(const Arguments& arguments) {
@@ -52,6 +50,7 @@ Options libraryStepOptions() {
 Library libraryFrom(const Arguments& arguments, const std::string& directory) {
   budgetsFrom(arguments);
   maxThreadsFrom(arguments);
+  compressionFrom(arguments);
   Library library{.directory = directory,
                   .name = arguments.value("--library-name"),
                   .targets = archsFrom(arguments),

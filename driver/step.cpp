@@ -69,6 +69,18 @@ Options codeOptions() {
       {"--wrapper-kernels", "GLOB", "use the launch bounds of these kernels, and drop them (AMD)"}};
 }
 
+Options compressOptions() {
+  return {{"--compress", "", "compress the device code"},
+          {"--no-compress", "", "do not compress it, even where the compiler would"}};
+}
+
+Compression compressionFrom(const Arguments& arguments) {
+  const bool all = arguments.has("--compress");
+  const bool none = arguments.has("--no-compress");
+  if (all && none) fail("--compress and --no-compress exclude each other");
+  return all ? Compression::All : none ? Compression::None : Compression::Default;
+}
+
 Options unitOptions() {
   return {
       {"--launcher", "WORD", "put before the compiler, such as ccache; repeat for more arguments"},

@@ -13,6 +13,8 @@ Options sessionOptions();  // --compiler, --dry-run, -v, --keep-temps
 Options outputOptions();   // -o, --keep-unchanged, --work-dir
 Options archOptions();     // --arch
 Options codeOptions();     // --max-threads, --lto, --wrapper-kernels
+Options compressOptions();
+Compression compressionFrom(const Arguments& arguments);
 Options unitOptions();     // --launcher, --no-pch, and what goes into a unit's id
 Options copyOptions();     // --allow-copies
 Options depfileOptions();  // -MD and its kin

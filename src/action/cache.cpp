@@ -24,9 +24,7 @@ std::string digestOfQuoted(std::string_view messages) {
     for (size_t i = number - 1; i < lines.size() && i < number + 8; ++i) parts.push_back(lines[i]);
   }
   if (parts.empty()) return "";
-  for (const char* name : {"LC_ALL", "LC_CTYPE", "LC_MESSAGES", "LANG", "LANGUAGE", "GCC_COLORS"})
-    parts.push_back(environmentVariable(name));
-  return hashOf(parts);
+  return hashOf(parts + Strings{styleOfMessages()});
 }
 
 std::string keyOfHint(Hint kind, const Strings& subject) {
@@ -34,6 +32,13 @@ std::string keyOfHint(Hint kind, const Strings& subject) {
 }
 
 }  // namespace
+
+std::string styleOfMessages() {
+  std::string style;
+  for (const char* name : {"LC_ALL", "LC_CTYPE", "LC_MESSAGES", "LANG", "LANGUAGE", "GCC_COLORS"})
+    style += environmentVariable(name) + "\n";
+  return style;
+}
 
 Store& ActionCache::privateStore() {
   std::call_once(privateStoreOpened_, [this] {
@@ -45,7 +50,7 @@ Store& ActionCache::privateStore() {
 // Without the two hints of a front end, a new machine would never look for its IR.
 std::pair<Store&, Shelf> ActionCache::homeOf(Hint kind) {
   if (kind == Hint::Resolution || kind == Hint::Identity) return {privateStore(), Shelf::Hints};
-  const bool isShared = kind == Hint::FrontEndIsQuick || kind == Hint::FirstInput;
+  const bool isShared = kind == Hint::KernelText || kind == Hint::FirstInput;
   return {*store_, isShared ? Shelf::Notes : Shelf::Hints};
 }
 
@@ -78,7 +83,7 @@ bool ActionCache::put(const Action& action, const Result& result) {
 }
 
 std::optional<Result> ActionCache::find(const Action& action,
-                                        const std::function<bool(const Result&)>& accepts) {
+                                        const std::function<bool(Result&)>& accepts) {
   std::optional<Result> result = peek(action);
   if (!result || (accepts && !accepts(*result))) return std::nullopt;
   tally_.note(Tally::Reused);
@@ -97,14 +102,15 @@ void ActionCache::prefetch(const std::vector<Action>& actions) {
 
 // A note under the key of the action without a digest lists its footprints, the newest first.
 std::optional<Result> ActionCache::findByFootprint(
-    Action action, const std::function<bool(std::string_view)>& holds) {
+    Action action, const std::function<bool(std::string_view)>& holds,
+    const std::function<bool(Result&)>& accepts) {
   const std::string list = keyOf(action);
   for (const Where where : {Where::Here, Where::Remote})
     for (const std::string& footprint :
          store_->find(Shelf::Notes, list, where).value_or(Strings())) {
       if (!holds(footprint)) continue;
       action.digest = hashOfBytes(footprint);
-      std::optional<Result> result = find(action);
+      std::optional<Result> result = find(action, accepts);
       if (result && where == Where::Remote) noteFootprint(list, footprint, Where::Here);
       if (result) return result;
     }

@@ -19,13 +19,17 @@ enum class Hint : uint8_t {
   HeaderClaims,     // The sources that could share a precompiled header.
   QuietCompiles,    // How many in a row have printed nothing.
   SourcePrints,     // A source had messages last time.
-  FrontEndIsQuick,  // A look at its IR is worth a second run.
-  FirstInput,       // What the front end read in a source's first compile.
+  KernelText,       // That of a source whose IR is worth a look, as long as it is unchanged.
+  FirstInput,       // What the front end read in the last compile that took no such look.
+  HasTriedToVouch,  // A compile has set out to check some new declarations.
   Memory,           // The profile of a step.
   // These two are facts about this machine, which are checked before each use and kept private.
   Resolution,  // A toolchain, and the paths from which it follows.
   Identity,    // The hash of a large file of a certain status.
 };
+
+// The variables that decide the language and the colours of a compiler's messages.
+std::string styleOfMessages();
 
 // One for each command. All of it may be called from several threads.
 class ActionCache {
@@ -35,7 +39,7 @@ class ActionCache {
   // These two count towards the tally and the statistics. A result that `accepts` rejects is a
   // miss. Only the result of a sealed action, or of one with a cut-off, can be kept.
   std::optional<Result> find(const Action& action,
-                             const std::function<bool(const Result&)>& accepts = {});
+                             const std::function<bool(Result&)>& accepts = {});
   void keep(const Action& action, const Result& result);
   // These two count for nothing: they are for probes, and for a second key of a result.
   std::optional<Result> peek(const Action& action);
@@ -47,8 +51,12 @@ class ActionCache {
   // For an action with CutOff::Footprint, which gets its digest here. The first tries the newest
   // few footprints that were kept for it.
   std::optional<Result> findByFootprint(Action action,
-                                        const std::function<bool(std::string_view)>& holds);
+                                        const std::function<bool(std::string_view)>& holds,
+                                        const std::function<bool(Result&)>& accepts = {});
   void putByFootprint(Action action, const std::string& footprint, const Result& result);
+
+  // Waits until no other process holds it. Null if nothing is kept for others to find.
+  std::unique_ptr<FileLock> lock(const Action& action) { return store_->lock(keyOf(action)); }
 
   bool canKeep() { return store_->canKeep(); }
   uint64_t kernelsSoFar() const { return kernels_; }  // Those that were found or kept.

@@ -46,8 +46,8 @@ enum class CutOff : uint8_t {
   // variable is never stored under it, because that run numbers them in another way.
   FrontEndIr,
 
-  // The time and the size of each file that line information names. An assembler records those, and
-  // reads nothing else of them.
+  // The room that the time and the size of each file take in line information. An assembler records
+  // those two, and reads nothing else of the files. They are put into its result afterwards.
   FileTimes,
 
   // Preprocessed host code, for the source and its headers. The command is what the host compiler's
@@ -66,7 +66,15 @@ enum class CutOff : uint8_t {
   // A whole compile's footprint (store/footprint.h), for its sources and headers. The command is
   // the user's, less what only names a file or a directory. It holds only if every step of the
   // compile could be stored, so that none reads a file past the preprocessor.
+  //
+  // It also stands for one that differs only in the project's files, if both have the same digest
+  // of the code that the source reaches (compile/skip.h).
   Footprint,
+
+  // All declarations of each half up to some point, for the fact that those which a source does not
+  // reach are well-formed and quiet. A front end reads in order, so what follows cannot change
+  // that.
+  Voucher,
 };
 
 }  // namespace fatlink

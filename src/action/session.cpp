@@ -65,16 +65,21 @@ Result Session::attempt(Action action, Step& step) const {
   return isSame ? result : executor->execute(again, step);
 }
 
+void Session::noteSpared(Strings argv) const {
+  if (!verbose) return;
+  argv.front() = fileName(argv.front());
+  std::fprintf(stderr, "# from the cache: %s\n",
+               replaceAll(spell({argv}), kActionDirectory, "").c_str());
+}
+
+std::optional<Result> Session::find(const Action& action) const {
+  std::optional<Result> result = cache->find(action);
+  if (result) noteSpared(action.command.argv);
+  return result;
+}
+
 Result Session::run(const Action& action, const std::function<Result()>& make) const {
-  if (std::optional<Result> result = cache->find(action)) {
-    if (verbose) {
-      Command brief{action.command.argv};
-      brief.argv.front() = fileName(brief.argv.front());
-      std::fprintf(stderr, "# from the cache: %s\n",
-                   replaceAll(spell(brief), kActionDirectory, "").c_str());
-    }
-    return std::move(*result);
-  }
+  if (std::optional<Result> result = find(action)) return std::move(*result);
   Result result = make ? make() : execute(action);
   if (result.status != 0) return result;
   if (!result.outputs.empty() && std::ranges::all_of(result.outputs, &std::string::empty))

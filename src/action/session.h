@@ -44,6 +44,10 @@ struct Session {
   Step stepFor(const Action& action) const;
   Result attempt(Action action, Step& step) const;
 
+  // With -v, these two print the command that need not run.
+  void noteSpared(Strings argv) const;
+  std::optional<Result> find(const Action& action) const;
+
   // The cache's result, or else a new one, which is kept if it succeeds. `make` takes the place of
   // execute(), to check what the tool wrote or to find a shorter way.
   Result run(const Action& action, const std::function<Result()>& make = {}) const;

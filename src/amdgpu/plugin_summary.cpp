@@ -169,13 +169,18 @@ std::optional<Summary> readPluginSummary(const Object& object) {
   return SummaryReader(object).read(section->bytes);
 }
 
-void sealObject(const std::string& path) {
-  std::string bytes = readFile(path);
-  const Object object = readElfObject(path, {bytes, nullptr});
+void sealBytes(std::string& bytes) {
+  const Object object = readElfObject("what the compiler wrote", {bytes, nullptr});
   const std::optional<size_t> place = checksumPlace(object);
   if (!place)
     fail("the compiler did not run fatlink's plugin\n  a flag may have turned passes off");
-  writeFile(path, bytes.replace(*place, kBlankChecksum.size(), checksumOf(object, *place)));
+  bytes.replace(*place, kBlankChecksum.size(), checksumOf(object, *place));
+}
+
+void sealObject(const std::string& path) {
+  std::string bytes = readFile(path);
+  sealBytes(bytes);
+  writeFile(path, bytes);
 }
 
 }  // namespace fatlink::amdgpu

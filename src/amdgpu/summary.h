@@ -75,5 +75,6 @@ Function functionOf(const Object& object, const FunctionFacts& facts);
 
 // Fills in the checksum of an object that the plugin has just summarised.
 void sealObject(const std::string& path);
+void sealBytes(std::string& bytes);
 
 }  // namespace fatlink::amdgpu

@@ -2,11 +2,24 @@
 #pragma once
 
 #include "action/session.h"
+#include "compile/code/reached_code.h"
 #include "core/search_path.h"
 
 namespace fatlink {
 
 enum class Emit : uint8_t { Object, Ir, Assembly, Preprocessed };
+
+enum class Compression : uint8_t { Default, All, None };  // The default is the compiler's own.
+
+// What the preprocessor has made of a source, without a message.
+struct Preprocessed {
+  std::vector<Bytes> texts;  // One for each half.
+  FrontEndHabits habits;
+  Strings listed;  // The files in its depfiles, if it has written any.
+  SearchPath search;
+  // Mends a stored output in which the checksums of sources have been replaced.
+  std::function<void(std::string&)> reseal;
+};
 
 struct CompileRequest {
   enum class Part : uint8_t {
@@ -37,7 +50,11 @@ struct CompileRequest {
   bool lto = false;
   bool precompile = true;    // May share a precompiled header through the session's workDir.
   bool relocatable = false;  // Otherwise an object's device code is a whole program.
-  bool compress = false;
+  Compression compression = Compression::Default;
+
+  // If it is set, a splitter may offer its preprocessor's work. On true, the outputs have been
+  // written from the cache, and the splitter returns at once.
+  std::function<bool(const Preprocessed&)> skips;
 
   // Completes "cannot ...", as in "compile a.cu for gfx942".
   std::string task() const;
@@ -59,6 +76,7 @@ struct Provenance {
   bool holdsTimes = false;
   bool holdsRealPath = false;  // An id that is made from the source's real path.
   bool holdsCommand = false;   // The command line, or an id that is made from it.
+  bool holdsCounts = false;    // A name with a number that counts unused declarations too.
 
   // The rest is for a command. The output is as it was before it got an id of its own in the place
   // of `sharedId`, if that is not empty.
@@ -70,6 +88,7 @@ struct Provenance {
 struct Compiled : Outcome {
   Strings dependencies;         // The files that a library's source read.
   bool needsOtherFile = false;  // It has failed for want of a device symbol.
+  bool isSkipped = false;       // The request's `skips` has written the outputs.
   std::optional<Provenance> provenance;
 };
 

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "action/explanation.h"
+#include "compile/skip.h"
 #include "store/footprint.h"
 #include "support/argv.h"
 #include "support/depfile.h"
@@ -20,7 +21,14 @@ namespace {
 using Part = CompileRequest::Part;
 
 // The listed files are a library's dependencies, or those in a command's depfile.
-enum WholeOutput : uint8_t { OutputBytes, SharedId, HiddenMessages, ListedFiles, Explained };
+enum WholeOutput : uint8_t {
+  OutputBytes,
+  SharedId,
+  HiddenMessages,
+  ListedFiles,
+  Explained,
+  SkipRecord
+};
 
 bool namesDirectory(const Flag& flag) {
   return flag.role() == Role::IncludeDirectory || flag.role() == Role::SystemIncludeDirectory;
@@ -67,18 +75,53 @@ class DirectLookup {
         flags_(std::move(flags)),
         places_(placesOf(session.toolchain(), request.source, flags_)),
         footprints_(places_, circumstances()),
-        action_{.command = {Strings{"", behindWrapper} + description()},
-                .tool = session.toolchain().fingerprint,
-                .outputs = {"output", "id", "messages", "files", "explained"},
-                .cutOff = CutOff::Footprint} {}
+        shared_{.command = {Strings{"", behindWrapper} + description()},
+                .tool = session.toolchain().fingerprint},
+        action_(shared_.under(CutOff::Footprint, "",
+                              {"output", "id", "messages", "files", "explained", "skip"})) {
+    append(action_.command.argv, {places_.hide(request.source), request.unitId});
+  }
 
   std::optional<Compiled> find() {
     std::optional<Result> result = session_.cache->findByFootprint(
         action_, [this](std::string_view footprint) { return footprints_.holds(footprint); });
     if (!result) return std::nullopt;
+    return deliver(*result, "");
+  }
+
+  std::optional<Compiled> findBySkipping(const Preprocessed& preprocessed) {
+    skip_ = Skip::of(session_, places_, shared_, preprocessed);
+    if (!skip_) return std::nullopt;
+    std::optional<Footprints::Likeness> earlier;
+    std::optional<Result> result = session_.cache->findByFootprint(
+        action_,
+        [&](std::string_view footprint) {
+          earlier = footprints_.holdsForCode(footprint, skip_->digest(), skip_->projectFiles());
+          return earlier.has_value();
+        },
+        [&](Result& found) {
+          Strings& parts = found.outputs;
+          return skip_->adopt(parts[SkipRecord], {earlier->changed.begin(), earlier->changed.end()},
+                              parts[OutputBytes], parts[HiddenMessages]);
+        });
+    if (!result) return std::nullopt;
+    Reading& reading = earlier->reading;
+    Strings directories = reading.search.directories + preprocessed.search.directories;
+    reading.search = preprocessed.search;
+    reading.search.directories = std::move(directories);
+    tryToKeep([&] { put(std::move(reading), *result, /*hasCode=*/true); });
+    return deliver(*result, ", which reaches no changed code");
+  }
+
+  void keep(const Compiled& compiled, uint64_t kernels) {
+    tryToKeep([&] { keepOrThrow(compiled, kernels); });
+  }
+
+ private:
+  Compiled deliver(Result& result, const char* remark) const {
     if (session_.verbose)
-      std::fprintf(stderr, "# from the cache: all of %s\n", request_.source.c_str());
-    Strings& parts = result->outputs;
+      std::fprintf(stderr, "# from the cache: all of %s%s\n", request_.source.c_str(), remark);
+    Strings& parts = result.outputs;
     Explanation::repeat(session_, request_.source, parts[Explained]);
     Compiled compiled{{0, places_.show(parts[HiddenMessages])},
                       split(places_.show(parts[ListedFiles]), "\n")};
@@ -96,8 +139,34 @@ class DirectLookup {
     return compiled;
   }
 
-  // Throws, with a reason that completes "since", if the result cannot be kept.
-  void keep(const Compiled& compiled, uint64_t kernels, int64_t startedAt) {
+  // `keep` throws, with a reason that completes "since", if the result cannot be kept.
+  void tryToKeep(const std::function<void()>& keep) const {
+    if (!session_.cache->canKeep()) return;
+    try {
+      // The compiler and its configuration are read during the compile too.
+      std::set<std::string> steady;
+      for (const std::string& file : session_.toolchain().dependencies + optionsFilesOf(request_))
+        if (isFile(file) && changedSince(file, session_.startedAt, steady))
+          fail("{} changed during the compile", file);
+      keep();
+    } catch (const Error& reason) {
+      stopIfInterrupted();
+      if (Explanation::isWanted())
+        std::fprintf(stderr, "fatlink: %s: no direct hit next time, since %s\n",
+                     request_.source.c_str(), reason.what());
+    }
+  }
+
+  void put(Reading reading, Result& result, bool hasCode) {
+    reading.code = hasCode ? skip_->digest() : "";
+    result.outputs.resize(SkipRecord);
+    result.outputs.push_back(hasCode ? skip_->record() : "");
+    action_.kernels = result.kernels;
+    session_.cache->putByFootprint(action_, footprints_.record(std::move(reading), startedAt_),
+                                   result);
+  }
+
+  void keepOrThrow(const Compiled& compiled, uint64_t kernels) {
     const Provenance& provenance = *compiled.provenance;
     const bool isCommand = request_.part == Part::Command;
     Strings listed = isCommand ? parseDepfile(provenance.depfile.text) : compiled.dependencies;
@@ -112,22 +181,29 @@ class DirectLookup {
     if (compiled.output.find('\1') != std::string::npos) fail("its messages are no text");
     Reading reading{provenance.files + Strings{request_.source}, provenance.search,
                     circumstancesOf(provenance, result.outputs), provenance.holdsTimes};
-    action_.kernels = kernels;
-    session_.cache->putByFootprint(action_, footprints_.record(std::move(reading), startedAt),
-                                   result);
+    result.kernels = kernels;
+    const bool hasCode = skip_ && !provenance.holdsCounts && !provenance.holdsTimes &&
+                         (skip_->recordsPositions() || !provenance.holdsDirectory);
+    put(std::move(reading), result, hasCode);
+    if (hasCode) skip_->vouchIfAlike(result.outputs[OutputBytes], result.outputs[HiddenMessages]);
   }
 
- private:
+  // All but the source and its id.
   Strings description() const {
     // This stops compiling when CompileRequest gains a member, until that has a place here.
     const auto& [part, source, flags, output, arguments, identity, unitId, archs, destination, emit,
-                 maxThreads, wrapperKernels, lto, precompile, relocatable, compress] = request_;
+                 maxThreads, wrapperKernels, lto, precompile, relocatable, compression, skips] =
+        request_;
     Strings words{format("{} {} {} {} {} {} {} {}", static_cast<int>(part), static_cast<int>(emit),
-                         maxThreads.value_or(0), lto, relocatable, compress, session_.color,
-                         precompile && !isSwitchedOn("FATLINK_NO_PCH")),
-                  places_.hide(source), unitId, join(archs, " "), wrapperKernels};
+                         maxThreads.value_or(0), lto, relocatable, static_cast<int>(compression),
+                         session_.color, precompile && !isSwitchedOn("FATLINK_NO_PCH")),
+                  join(archs, " "), wrapperKernels};
     for (const Flag& flag : flags_.without({Role::OptionsFile})) {
       if (flag.role() == Role::Output && onlyNamesOutput(flag)) continue;
+      if (flag.role() == Role::Input && flag.value == source) {
+        words.emplace_back();
+        continue;
+      }
       Strings argv = flag.argv;
       if (flag.role() == Role::Input || namesDirectory(flag))
         argv.back().replace(argv.back().size() - flag.value.size(), flag.value.size(),
@@ -145,8 +221,7 @@ class DirectLookup {
     Circumstances all{{"directory", absolutePath(".")},
                       {"real path", realPath(request_.source)},
                       {"command", packList(request_.identity)}};
-    for (const char* name : {"LC_ALL", "LC_CTYPE", "LC_MESSAGES", "LANG", "LANGUAGE", "GCC_COLORS"})
-      all["locale"] += environmentVariable(name) + "\n";
+    all["locale"] = styleOfMessages();
     for (size_t place = 0; place < places_.all().size(); ++place)
       all[circumstanceOfPlace(place)] = places_.all()[place];
     return all;
@@ -179,7 +254,10 @@ class DirectLookup {
   Flags flags_;
   Places places_;
   Footprints footprints_;
+  Action shared_;
   Action action_;
+  std::unique_ptr<Skip> skip_;
+  int64_t startedAt_ = nanosecondsNow();
 };
 
 // hipcc looks for a GPU if it is given no architecture, and a wrapper may ask for this machine in a
@@ -213,29 +291,23 @@ std::unique_ptr<DirectLookup> lookupFor(const Splitter& splitter, const Session&
 
 Compiled compileOrReuse(const Splitter& splitter, const Session& session,
                         const CompileRequest& request) {
-  const int64_t startedAt = nanosecondsNow();
   const std::unique_ptr<DirectLookup> lookup = lookupFor(splitter, session, request);
-  if (std::optional<Compiled> found = lookup ? lookup->find() : std::nullopt) return *found;
+  if (!lookup) return splitter.split(session, request);
+  std::optional<Compiled> found = lookup->find();
+  if (found) return *found;
 
-  ActionCache& cache = *session.cache;
-  const uint64_t kernelsBefore = cache.kernelsSoFar();
-  Compiled compiled = splitter.split(session, request);
-  if (!lookup || compiled.status != 0 || compiled.needsOtherFile || !compiled.provenance ||
-      !session.tally().isRepeatable() || !cache.canKeep())
-    return compiled;
-  try {
-    // The compiler and its configuration are read during the compile too.
-    std::set<std::string> steady;
-    for (const std::string& file : session.toolchain().dependencies + optionsFilesOf(request))
-      if (isFile(file) && changedSince(file, session.startedAt, steady))
-        fail("{} changed during the compile", file);
-    lookup->keep(compiled, cache.kernelsSoFar() - kernelsBefore, startedAt);
-  } catch (const Error& reason) {
-    stopIfInterrupted();
-    if (Explanation::isWanted())
-      std::fprintf(stderr, "fatlink: %s: no direct hit next time, since %s\n",
-                   request.source.c_str(), reason.what());
-  }
+  CompileRequest own = request;
+  if (!isSwitchedOn("FATLINK_NO_SKIP"))
+    own.skips = [&](const Preprocessed& preprocessed) {
+      found = preprocessed.search.isKnown ? lookup->findBySkipping(preprocessed) : std::nullopt;
+      return found.has_value();
+    };
+  const uint64_t kernelsBefore = session.cache->kernelsSoFar();
+  Compiled compiled = splitter.split(session, own);
+  if (found) return *found;
+  if (compiled.status == 0 && !compiled.needsOtherFile && compiled.provenance &&
+      session.tally().isRepeatable())
+    lookup->keep(compiled, session.cache->kernelsSoFar() - kernelsBefore);
   return compiled;
 }
 

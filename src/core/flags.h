@@ -79,7 +79,8 @@ enum class Handling : uint8_t {
 constexpr std::string_view kUseEmit =
     "use --emit=ir or --emit=asm, or the targets device_ir and device_asm";
 constexpr std::string_view kUseCompress =
-    "pass --compress to 'fatlink build' or 'fatlink bundle' (COMPRESS in CMake)";
+    "pass --compress or --no-compress to 'fatlink build' or 'fatlink bundle' (COMPRESS or "
+    "NO_COMPRESS in CMake)";
 
 struct FlagRule {
   // Between spaces. The first is the flag's name, and where that is one of fatlink's own options,

@@ -36,7 +36,7 @@ Strings linkDeviceCode(const Session& host, const DeviceInputs& inputs, const Ta
         session, {.arch = targets.archs[i], .inputs = files, .lto = true, .output = images[i]});
   });
   const std::string fatBinary = scratch + "/program.fatbin";
-  vendor.linker.bundle(session, {images, false, fatBinary});
+  vendor.linker.bundle(session, {images, Compression::Default, fatBinary});
   return vendor.linker.embed(session, {fatBinary, files, scratch});
 }
 

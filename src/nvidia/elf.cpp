@@ -19,6 +19,7 @@ ElfKind elfKindOf(std::string_view bytes) {
   if (isHostObject(bytes)) return ElfKind::Host;
   const ElfHeader header = elfHeaderOf(bytes);
   if (header.machine != llvm::ELF::EM_CUDA) return ElfKind::None;
+  if (header.type == llvm::ELF::ET_LOPROC) return ElfKind::ExtensibleCubin;
   return header.type == llvm::ELF::ET_REL ? ElfKind::RelocatableCubin : ElfKind::LinkedCubin;
 }
 

@@ -9,7 +9,7 @@
 
 namespace fatlink::nvidia {
 
-enum class ElfKind : uint8_t { None, Host, RelocatableCubin, LinkedCubin };
+enum class ElfKind : uint8_t { None, Host, RelocatableCubin, ExtensibleCubin, LinkedCubin };
 
 ElfKind elfKindOf(std::string_view bytes);
 

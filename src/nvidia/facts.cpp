@@ -110,8 +110,7 @@ size_t leastIdLength(llvm::StringRef text) {
 void addFacts(std::string_view bytes, const std::string& name, Facts& facts) {
   const std::string_view code = readDeviceFile(bytes, name).code;
   const ElfKind kind = elfKindOf(code);
-  if (kind == ElfKind::LinkedCubin || kind == ElfKind::RelocatableCubin)
-    return addCubinFacts(code, name, facts);
+  if (kind != ElfKind::None && kind != ElfKind::Host) return addCubinFacts(code, name, facts);
   if (const llvm::StringRef target = llvm::StringRef(code).split("\n.target sm_").second;
       code.starts_with("//") && !target.empty())
     return addPtxFacts(std::string(code), format("compute_{}", leadingWord(target)), facts);

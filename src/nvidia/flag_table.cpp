@@ -76,7 +76,9 @@ constexpr FlagRule kNvccFlags[] = {
     {"-rdc --relocatable-device-code", Arity::Value, Role::NotRelocatable, Handling::Refused,
      kUseStandalone},
     {"--lto -lto -dlto --dlink-time-opt", Arity::None, Role::DeviceLto},
-    {"-compress-mode --compress-mode", Arity::Value, Role::Other, Handling::Implied, "", "none"},
+    {"--no-compress -no-compress", Arity::None, Role::Compress, Handling::Ignored, kUseCompress},
+    {"--no-compress -compress-mode --compress-mode", Arity::Value, Role::Compress,
+     Handling::Ignored, kUseCompress, "none"},
     {"--compress -compress-mode --compress-mode", Arity::Value, Role::Compress, Handling::Ignored,
      kUseCompress},
     {"--compress -Xfatbin", Arity::Value, Role::Compress, Handling::Ignored, kUseCompress,
@@ -125,7 +127,7 @@ constexpr FlagRule kNvccFlags[] = {
      "-noeh --no-exceptions -shared --shared -nohdinitlist --no-host-device-initializer-list "
      "-nohdmoveforward --no-host-device-move-forward --no-align-double -keep-device-functions "
      "--keep-device-functions -src-in-ptx --source-in-ptx -res-usage --resource-usage -ewp "
-     "--extensible-whole-program -no-compress --no-compress -err-no --display-error-number "
+     "--extensible-whole-program -err-no --display-error-number "
      "-no-err-no --no-display-error-number -reloc-ptx --relocatable-ptx"},
     {"-Xfatbin -Xarchive --archive-options --Werror --optimize --machine -arbin --archiver-binary "
      "-cudadevrt --cudadevrt -opt-info --optimization-info -Ofc --Ofast-compile -dopt --dopt "

@@ -142,7 +142,7 @@ std::vector<Image> inspectImages(std::string_view bytes, const std::string& name
                                  const Launch& launch) {
   const std::string_view code = readDeviceFile(bytes, name).code;
   const ElfKind kind = elfKindOf(code);
-  if (kind == ElfKind::LinkedCubin || kind == ElfKind::RelocatableCubin)
+  if (kind != ElfKind::None && kind != ElfKind::Host)
     return {CubinImage(code, name, launch).read()};
   std::vector<Image> images;
   for (const std::string_view fatBinary : fatBinariesIn(code, name))

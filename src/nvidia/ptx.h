@@ -1,6 +1,8 @@
 // The outline of a PTX module, as cicc writes it and as fatbinary stores it.
 #pragma once
 
+#include <llvm/ADT/StringRef.h>
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,5 +26,13 @@ struct PtxModule {
 
 // The views point into `text`.
 PtxModule readPtx(std::string_view text);
+
+// Whether it takes no function's address, and calls no other module's but printf and assert.
+bool hasOnlyDirectCalls(const PtxModule& ptx);
+
+// cicc names some after their physical line in its input.
+inline bool namesLocalVariable(std::string_view ptx) {
+  return llvm::StringRef(ptx).contains("__cuda_local_var_");
+}
 
 }  // namespace fatlink::nvidia

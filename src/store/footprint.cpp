@@ -3,6 +3,7 @@
 //   same HASH NAME    a circumstance          directory - PATH   one that is searched
 //   file HASH PATH    a file that was read    name - NAME        one that may be searched for
 //   time TIME PATH    its last change         path - PATH        one that may be tried as it is
+//   code HASH -       the code that it reaches
 //   found HASH -      what all those searches find
 //
 // The last line does not repeat the preprocessor's order of search. It says of every path that any
@@ -147,6 +148,7 @@ std::string Footprints::record(Reading reading, int64_t startedAt) {
       fail("it cannot read {}", subject);
     text += format("{} {} {}\n", kind, value, subject);
   };
+  if (!reading.code.empty()) add("code", reading.code, "-");
   for (const std::string& name : reading.circumstances)
     add("same", hashOfBytes(now_.at(name)), name);
   for (const std::string& file : files) {
@@ -170,27 +172,46 @@ std::string Footprints::record(Reading reading, int64_t startedAt) {
   return text;
 }
 
-bool Footprints::holds(std::string_view footprint) {
-  Strings files;
+std::optional<Footprints::Likeness> Footprints::holdsForCode(std::string_view footprint,
+                                                             const std::string& code,
+                                                             const std::set<std::string>& excused) {
+  if (!footprint.starts_with(format("code {} ", code))) return std::nullopt;
+  return compare(footprint, excused);
+}
+
+std::optional<Footprints::Likeness> Footprints::compare(std::string_view footprint,
+                                                        const std::set<std::string>& excused) {
+  Likeness likeness;
+  Reading& reading = likeness.reading;
   Searches searches;
+  std::map<FileId, std::string> excusedIds;
+  for (const std::string& file : excused)
+    if (const std::optional<FileId>& id = idOf(file)) excusedIds.emplace(*id, file);
   for (const llvm::StringRef line : llvm::split(footprint, '\n')) {
     const auto [kind, rest] = line.split(' ');
     const llvm::StringRef value = rest.split(' ').first;
     std::string subject = places_.show(rest.split(' ').second.str());
+    const bool hasChanged = kind == "file" && value != contentsOf(subject);
     if (value.empty() ||
         (kind == "same" && (!now_.contains(subject) || value != hashOfBytes(now_[subject]))) ||
-        (kind == "file" && value != contentsOf(subject)) ||
+        (hasChanged && (!idOf(subject) || !excusedIds.contains(*idOf(subject)))) ||
         (kind == "time" && value != modificationOf(subject)))
-      return false;
-    if (Strings found; kind == "found") return value == digestOfFindings(searches, files, found);
-    if (Strings* list = kind == "file"        ? &files
+      return std::nullopt;
+    if (hasChanged) likeness.changed.insert(excusedIds.at(*idOf(subject)));
+    if (kind == "same") reading.circumstances.insert(subject);
+    if (Strings found; kind == "found") {
+      if (value != digestOfFindings(searches, reading.files, found)) return std::nullopt;
+      reading.search.directories = std::move(searches.directories);
+      return likeness;
+    }
+    if (Strings* list = kind == "file"        ? &reading.files
                         : kind == "directory" ? &searches.directories
                         : kind == "name"      ? &searches.names
                         : kind == "path"      ? &searches.paths
                                               : nullptr)
       list->push_back(std::move(subject));
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace fatlink

@@ -26,6 +26,8 @@ struct Reading {
   SearchPath search;
   std::set<std::string> circumstances;  // Those on which the result is known to depend.
   bool holdsTimes = false;              // The result records when the files were last changed.
+  std::string
+      code;  // A digest of all that the result takes from the project's files, if one is known.
 };
 
 // Not for several threads at once. It looks at each file only once.
@@ -38,7 +40,15 @@ class Footprints {
   std::string record(Reading reading, int64_t startedAt);
 
   // The text may come from anyone.
-  bool holds(std::string_view footprint);
+  bool holds(std::string_view footprint) { return compare(footprint, {}).has_value(); }
+
+  struct Likeness {
+    Reading reading;                // With only the directories of its search.
+    std::set<std::string> changed;  // As the excused are spelled.
+  };
+  // Nothing unless it has this digest of code, and holds but for the contents of the `excused`.
+  std::optional<Likeness> holdsForCode(std::string_view footprint, const std::string& code,
+                                       const std::set<std::string>& excused);
 
  private:
   using FileId = std::pair<uint64_t, uint64_t>;
@@ -49,6 +59,7 @@ class Footprints {
     Strings paths;
   };
 
+  std::optional<Likeness> compare(std::string_view footprint, const std::set<std::string>& excused);
   static Searches searchesOf(const Reading& reading, const Lookups& lookups);
   const std::optional<FileId>& idOf(const std::string& path);
   const std::string& contentsOf(const std::string& path);

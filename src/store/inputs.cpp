@@ -28,10 +28,6 @@ namespace {
 
 int64_t nanosecondsOf(const timespec& time) { return (time.tv_sec * 1'000'000'000) + time.tv_nsec; }
 
-std::string digestOfVariable(const std::string& name) {
-  return hashOfBytes(environmentVariable(name.c_str()));
-}
-
 }  // namespace
 
 // A rename changes a status time and no modification time, whereas a new entry changes both times
@@ -69,7 +65,7 @@ std::string statusOf(const std::string& path) {
 }
 
 IncludePath::IncludePath(const Toolchain& toolchain, const Flags& flags, const Strings& sources)
-    : macros_(flags.values(Role::Macro)) {
+    : macros_(flags.values(Role::Macro)), date_(toolchain.variable("SOURCE_DATE_EPOCH")) {
   std::set<std::string> searched(toolchain.includePath.begin(), toolchain.includePath.end());
   for (const Flag& flag : flags.only({Role::IncludeDirectory, Role::SystemIncludeDirectory}))
     searched.insert(flag.value);
@@ -144,8 +140,7 @@ std::string recordInputs(const Strings& files, int64_t startedAt, const IncludeP
     record += format("anywhere {} - {}\n", includePath.holdersOf(name), name);
   for (const std::string& directory : lookups.askersOfAnyName)
     record += format("tree {} - {}\n", includePath.treeDigest(directory), directory);
-  if (lookups.readsClock)
-    record += format("variable {} - SOURCE_DATE_EPOCH\n", digestOfVariable("SOURCE_DATE_EPOCH"));
+  if (lookups.readsClock) record += format("date {} - -\n", hashOfBytes(includePath.date()));
   // Nothing lists the files that the assembler reads. A precompiled header holds only the text.
   return lookups.includesInAssembly && compare == Compare::Status ? record + "stale - - /\n"
                                                                   : record;
@@ -157,8 +152,8 @@ std::optional<Strings> InputChecker::unchanged(std::string_view record) {
     llvm::SmallVector<llvm::StringRef, 4> fields;
     llvm::StringRef(line).split(fields, ' ', 3);
     if (fields.size() != 4) return std::nullopt;
-    if (fields[0] == "variable") {
-      if (fields[1] != digestOfVariable(fields[3].str())) return std::nullopt;
+    if (fields[0] == "date") {
+      if (fields[1] != hashOfBytes(includePath_.date())) return std::nullopt;
       continue;
     }
     if (llvm::is_contained({"beside", "anywhere", "tree"}, fields[0])) {

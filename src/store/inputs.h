@@ -40,11 +40,14 @@ class IncludePath {
   std::string treeDigest(const std::string& asker) const;
   // The values of the -D flags, since a macro may name a file.
   const Strings& macros() const { return macros_; }
+  // SOURCE_DATE_EPOCH as the preprocessor gets it, which a wrapper may have set.
+  const std::string& date() const { return date_; }
 
  private:
   std::multimap<std::string, std::string, std::less<>> directories_;  // By the name of an entry.
   Strings searched_;
   Strings macros_;
+  std::string date_;
 };
 
 // A file counts as unchanged if its status is the same, or with Contents if its bytes are.

@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+#include <fstream>
+
 #include "store/directories.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -32,6 +35,17 @@ Socket greetedSocket(const std::string& path) {
   return socket.receive(kLongestSilence) ? std::move(socket) : Socket();
 }
 
+// Every command of a build meets the same failure, and no helper is there to remember it.
+bool isNewFailure(const std::string& mark) {
+  namespace fs = std::filesystem;
+  constexpr std::chrono::minutes kPause(1);
+  std::error_code error;
+  const fs::file_time_type now = fs::file_time_type::clock::now();
+  const bool isRecent = fs::last_write_time(mark, error) > now - kPause;
+  std::ofstream(mark).put('\n');
+  return !isRecent;
+}
+
 }  // namespace
 
 std::string remoteHelper() {
@@ -56,9 +70,9 @@ bool RemoteCache::connect(bool mayStart) {
   if (!path_.empty()) return socket_.isOpen();
   const std::string directory = format("{}/fatlink-{}-remote", runtimeDirectory(), geteuid());
   path_ = absolutePath(format("{}/{}", directory, nameOfHelper()));
+  const bool isPrivate = makePrivateDirectory(directory);
   try {
-    if (!makePrivateDirectory(directory))
-      fail("{} is not private to you; set FATLINK_RUNTIME_DIR", directory);
+    if (!isPrivate) fail("{} is not private to you; set FATLINK_RUNTIME_DIR", directory);
     socket_ = greetedSocket(path_);
     if (socket_.isOpen() || !mayStart) return socket_.isOpen();
 
@@ -73,7 +87,8 @@ bool RemoteCache::connect(bool mayStart) {
   } catch (const Error& error) {
     stopIfInterrupted();
     ++failures_;
-    warn("going on without the remote cache: {}", error.what());
+    if (!isPrivate || isNewFailure(path_ + ".failed"))
+      warn("going on without the remote cache: {}", error.what());
   }
   return socket_.isOpen();
 }

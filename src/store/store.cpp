@@ -202,6 +202,12 @@ Strings Store::withDeletedToolsReachable(Strings argv) {
   return argv;
 }
 
+std::unique_ptr<FileLock> Store::lock(const std::string& key) {
+  open();
+  if (isReadOnly()) return nullptr;
+  return std::make_unique<FileLock>(format("{}/{}.lock", directory_, key), FileLock::Transient);
+}
+
 StoredFile Store::file(const std::string& key, const FileMaker& make,
                        const IncludePath& includePath) {
   const auto findFile = [&]() -> std::optional<StoredFile> {
@@ -216,9 +222,7 @@ StoredFile Store::file(const std::string& key, const FileMaker& make,
     return {{path, bytes, *inputs}};
   };
   if (std::optional<StoredFile> found = findFile()) return *found;
-  // Without the lock, the only harm is that two processes do the same work.
-  std::optional<FileLock> lock;
-  if (!isReadOnly()) lock.emplace(format("{}/{}.lock", directory_, key), FileLock::Transient);
+  const std::unique_ptr<FileLock> turn = lock(key);
   if (std::optional<StoredFile> found = findFile()) return *found;
 
   std::unique_lock guard(mutex_);

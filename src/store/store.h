@@ -69,6 +69,10 @@ class Store {
   // Asks the remote cache at once for all of these results that are not here.
   void prefetch(const Strings& keys);
 
+  // For work that one process is to do while others wait. Without it, the only harm is that several
+  // do the work. Null if the store is read-only.
+  std::unique_ptr<FileLock> lock(const std::string& key);
+
   // Whether what is put can outlive this build.
   bool canKeep();
 

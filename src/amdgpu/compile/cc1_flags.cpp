@@ -1,5 +1,7 @@
 #include "amdgpu/compile/cc1_flags.h"
 
+#include "support/argv.h"
+
 namespace fatlink::amdgpu {
 namespace {
 
@@ -88,6 +90,10 @@ const PureFlags& pureHipFlags() {
 
 bool Cc1Flag::refusesPrecompiledHeader() const {
   return startsWithAny(argv.front(), kRefusingPrefixes);
+}
+
+bool showsChecksums(const Strings& command) {
+  return valuesAfter(command, "--compress-debug-sections").empty();
 }
 
 std::vector<Cc1Flag> cc1FlagsOf(const Strings& command) {

@@ -29,4 +29,7 @@ std::vector<Cc1Flag> cc1FlagsOf(const Strings& command);
 // HIP's flags, and the options that tune the optimiser or the code generator.
 const PureFlags& pureHipFlags();
 
+// Whether the checksums of sources stand in an object of this command as plain bytes.
+bool showsChecksums(const Strings& command);
+
 }  // namespace fatlink::amdgpu

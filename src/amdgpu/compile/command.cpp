@@ -73,6 +73,7 @@ class CommandCompile {
     addHalves();
     chooseId();
     const std::vector<SourceHalf*> independent = makeJobsIndependent();
+    if (isSkipped()) return {.isSkipped = true};
     runUntilFailure(independent.size(), [&](size_t index) { return compile(*independent[index]); });
 
     // As the driver does, this stops at the first job that fails.
@@ -99,7 +100,8 @@ class CommandCompile {
     BackEnd backEnd;
     std::string fatBinary;  // Compiled with a placeholder for this file, so that it need not wait.
     std::string depfile;    // What the job would write, in the place of a file of its own.
-    bool hasLastDepfile = true;  // No later job replaces it.
+    bool hasLastDepfile = true;   // No later job replaces it.
+    bool isPreprocessed = false;  // Its own depfile is that of the preprocessor.
     std::optional<Generated> result;
     std::string linkMessages;
     Strings files;  // All that it read.
@@ -152,7 +154,8 @@ class CommandCompile {
     const bool isShared = isTraced_ && !isChosen && !isRelocatable &&
                           halves_.back().job == &plan_.jobs.back() &&
                           contains(plan_.jobs.back().argv, "-emit-obj");
-    provenance_.holdsPaths = isRelocatable || anyJobHas("-compress") || anyJobHas("--compress");
+    isPacked_ = isRelocatable || anyJobHas("-compress") || anyJobHas("--compress");
+    provenance_.holdsPaths = isPacked_;
     provenance_.holdsCommand = (!isChosen && !isShared) || anyJobHas("-record-command-line") ||
                                anyJobHas("-dwarf-debug-flags");
     for (SourceHalf& half : halves_) {
@@ -193,6 +196,32 @@ class CommandCompile {
     return independent;
   }
 
+  bool isSkipped() {
+    const bool isPlain =
+        !isPacked_ && !anyJobHas("--build-id") && contains(halves_.back().job->argv, "-emit-obj");
+    Preprocessed all{.texts = std::vector<Bytes>(halves_.size()), .search = provenance_.search};
+    for (const SourceHalf& half : halves_) {
+      const std::optional<FrontEndHabits> habits = habitsOf(half.job->argv, isPlain);
+      if (!request_.skips || !isTraced_ || !habits) return false;
+      all.habits = {true, all.habits.recordsPositions || habits->recordsPositions};
+    }
+    const Outcome outcome = runUntilFailure(halves_.size(), [&](size_t index) {
+      SourceHalf& half = halves_[index];
+      Strings argv = half.job->argv + Strings{"-E", "-dD"};
+      const std::string text = temp_.file(format("{}.ii", index));
+      setValue(argv, "-o", text);
+      Outcome own = session_.execute({.command = {argv}, .label = {"preprocessor"}});
+      half.isPreprocessed = own.status == 0;
+      if (half.isPreprocessed) all.texts[index] = MappedFile(text).bytes();
+      std::remove(text.c_str());
+      return own;
+    });
+    if (outcome.status != 0 || !outcome.output.empty()) return false;
+    for (const SourceHalf& half : halves_)
+      if (!half.depfile.empty()) append(all.listed, parseDepfile(readFile(ownDepfile(half))));
+    return request_.skips(all);
+  }
+
   Outcome compile(SourceHalf& half) const {
     const DriverJob& job = *half.job;
     HalfJob own{job.argv, half.backEnd, request_.source, job.output(),
@@ -203,7 +232,8 @@ class CommandCompile {
     const bool hidesId = provenance_.sharedId.empty();
     if (hidesId) append(own.argv, id.hidingFlags());
     // The last of these flags counts, and the user's own depfile may lack the system's headers.
-    const bool listsAll = !half.depfile.empty() && contains(job.argv, "-sys-header-deps");
+    const bool listsAll =
+        !half.depfile.empty() && !half.isPreprocessed && contains(job.argv, "-sys-header-deps");
     const std::string list = ownDepfile(half) + (listsAll ? "" : ".all");
     if (!listsAll) append(own.argv, {"-dependency-file", list, "-MT", "all", "-sys-header-deps"});
     own.header = header.find();
@@ -212,10 +242,13 @@ class CommandCompile {
     if (result.status == 0) half.files = own.header.sourceFiles(parseDepfile(readFile(list)));
 
     // With a precompiled header, clang lists that in the depfile, and the rest in another order.
-    if (!half.depfile.empty() && (half.hasLastDepfile || result.status != 0) &&
-        (!listsAll || !own.header.flags.empty()) &&
-        session_.execute({{job.argv + Strings{"-Eonly"}}}).status != 0 && result.status == 0)
-      throw Refusal(Reason::ToolFailed, "the preprocessor failed");
+    const bool lacksDepfile =
+        !half.depfile.empty() && !half.isPreprocessed && (!listsAll || !own.header.flags.empty());
+    if (lacksDepfile && (half.hasLastDepfile || result.status != 0)) {
+      const Outcome listing = session_.execute({{job.argv + Strings{"-Eonly"}}});
+      if (listing.status != 0 && result.status == 0)
+        throw Refusal(Reason::ToolFailed, "the preprocessor failed");
+    }
     if (result.status != 0) return result;
     if (!half.backEnd.linkTimeArgv.empty() && !result.merged)
       half.linkMessages = generateWithLld(session_, half.link->argv, result, job.output());
@@ -281,6 +314,7 @@ class CommandCompile {
   std::vector<SourceHalf> halves_;
   Provenance provenance_;
   bool isTraced_ = false;  // Whether that is complete.
+  bool isPacked_ = false;  // Whether the device code is bitcode, or compressed.
 };
 
 }  // namespace

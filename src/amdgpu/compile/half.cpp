@@ -1,5 +1,6 @@
 #include "amdgpu/compile/half.h"
 
+#include "amdgpu/compile/cc1_flags.h"
 #include "amdgpu/object.h"
 #include "amdgpu/plugin/cut_mark.h"
 #include "support/argv.h"
@@ -54,6 +55,17 @@ void addFrontEnd(Provenance& provenance, const Strings& frontEnd) {
   append(provenance.files, valuesOf(frontEnd, "-mlink-builtin-bitcode"));
   if (!valuesAfter(frontEnd, "-debug-info-kind").empty())
     provenance.holdsPaths = provenance.holdsDirectory = true;
+}
+
+std::optional<FrontEndHabits> habitsOf(const Strings& frontEnd, bool isPlain) {
+  const Strings kinds = valuesAfter(frontEnd, "-debug-info-kind=");
+  if (asksForWarningOfUse(join(frontEnd, " ")) ||
+      std::ranges::any_of(cc1FlagsOf(frontEnd), &Cc1Flag::refusesPrecompiledHeader) ||
+      (!kinds.empty() &&
+       (!isPlain || !showsChecksums(frontEnd) || contains(frontEnd, "-debug-info-macro") ||
+        !contains({"line-tables-only", "constructor", "limited", "standalone"}, kinds.back()))))
+    return std::nullopt;
+  return {{.readsFiles = true, .recordsPositions = !kinds.empty()}};
 }
 
 Generated compileHalf(const Session& session, HalfJob& half) {

@@ -21,6 +21,10 @@ struct HalfJob {
 // Adds what the flags of a front end say of where it looks, and of what its output holds.
 void addFrontEnd(Provenance& provenance, const Strings& frontEnd);
 
+// Nothing if these flags rule out skipping the source. `isPlain` says that the output is machine
+// code in which a checksum can be replaced.
+std::optional<FrontEndHabits> habitsOf(const Strings& frontEnd, bool isPlain);
+
 Generated compileHalf(const Session& session, HalfJob& half);
 
 }  // namespace fatlink::amdgpu

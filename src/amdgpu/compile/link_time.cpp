@@ -33,6 +33,7 @@ std::string generateWithLld(const Session& session, Strings lld, const Generated
   const Result result = module.isRepeatable ? session.run(action) : session.execute(action);
   if (result.status != 0) throw Refusal(Reason::ToolFailed, "{} failed", fileName(lld.front()));
   writeFile(path, result.outputs.front());
+  restoreChecksums(module, path);
   return result.output;
 }
 

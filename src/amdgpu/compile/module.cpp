@@ -1,5 +1,8 @@
 #include "amdgpu/compile/module.h"
 
+#include <llvm/ADT/StringExtras.h>
+
+#include "amdgpu/compile/cc1_flags.h"
 #include "amdgpu/compile/merge.h"
 #include "amdgpu/compile/pieces.h"
 #include "support/argv.h"
@@ -37,6 +40,13 @@ json::Object calledFunctionsIn(const std::vector<Object>& objects) {
   return called;
 }
 
+json::Object digestRequestOf(const BackEnd& backEnd) {
+  const bool isForObject = contains(backEnd.argv, "-emit-obj") || !backEnd.linkTimeArgv.empty();
+  return json::Object{
+      {"object", isForObject},
+      {"hide_checksums", isForObject && showsChecksums(backEnd.argv + backEnd.linkTimeArgv)}};
+}
+
 // The pieces that have been generated so far.
 struct Pieces {
   std::vector<Object> objects;
@@ -61,8 +71,7 @@ class Generator {
         backEnd_(backEnd),
         connection_(connection),
         output_(std::move(output)),
-        module_(connection.ask(
-            "digest", contains(backEnd.argv, "-emit-obj") || !backEnd.linkTimeArgv.empty())),
+        module_(connection.ask("digest", digestRequestOf(backEnd))),
         digest_(module_.getString("digest").value_or("")),
         explanation_(session, backEnd.subject, action(CutOff::ModuleIr), digest_) {}
 
@@ -76,6 +85,10 @@ class Generator {
     generated->isRepeatable = !digest_.empty();
     for (const json::Value& name : *module_.getArray("kernels"))
       generated->kernels.emplace_back(*name.getAsString());
+    for (const auto& [standIn, real] : *module_.getObject("checksums"))
+      generated->checksums[llvm::fromHex(standIn)] = llvm::fromHex(*real.getAsString());
+    if (generated->status == 0 && (generated->merged || backEnd_.linkTimeArgv.empty()))
+      restoreChecksums(*generated, output_);
     return *generated;
   }
 
@@ -202,6 +215,21 @@ Generated generate(const Session& session, const BackEnd& backEnd, PluginConnect
   if (backEnd.refusal) session.tally().note(*backEnd.refusal);
   if (!connection.isOpen() || backEnd.refusal) return {connection.end("compile")};
   return Generator(session, backEnd, connection, output).run();
+}
+
+// Each piece has a line table of its own, in which DWARF 5 gives a checksum as 16 plain bytes.
+void restoreChecksums(const Generated& generated, const std::string& object) {
+  constexpr size_t kSize = 16;
+  if (generated.checksums.empty()) return;
+  std::string bytes = readFile(object);
+  for (const Section& section : readElf(object, {bytes, nullptr}, ElfDepth::Sections).sections) {
+    if (section.name != ".debug_line") continue;
+    for (size_t at = 0; at + kSize <= section.bytes.size(); ++at)
+      if (const auto found = generated.checksums.find(section.bytes.substr(at, kSize));
+          found != generated.checksums.end())
+        std::ranges::copy(found->second, &bytes[section.bytes.data() - bytes.data() + at]);
+  }
+  writeFile(object, bytes);
 }
 
 }  // namespace fatlink::amdgpu

@@ -77,13 +77,13 @@ class UnitHalf {
                  .source = request_.source,
                  .output = request_.output,
                  .isHost = isHost()};
-    Compiled compiled{request_.emit == Emit::Preprocessed ? Outcome(session_.execute({{half.argv}}))
-                                                          : generate(half)};
+    Compiled compiled = request_.emit == Emit::Preprocessed
+                            ? Compiled{session_.execute({{half.argv}})}
+                            : generate(half);
+    if (compiled.isSkipped) return compiled;
     compiled.output.insert(0, warnings_);
     if (compiled.status != 0 || session_.dryRun) return compiled;
-    if (half.backEnd.plugin.mode == PluginMode::Object && !half.backEnd.plugin.path.empty() &&
-        request_.emit == Emit::Object)
-      sealObject(request_.output);
+    if (needsSeal(half)) sealObject(request_.output);
     compiled.dependencies =
         half.header.sourceFiles(isHost()
                                     ? parseDepfile(readFile(depfile_))
@@ -91,12 +91,7 @@ class UnitHalf {
         installation_.deviceLibraries;
     if (request_.emit != Emit::Object || half.backEnd.refusal) return compiled;
 
-    // Bitcode holds its source's path.
-    Provenance& provenance = compiled.provenance.emplace(
-        Provenance{.files = compiled.dependencies, .holdsPaths = request_.lto});
-    addFrontEnd(provenance, frontEnd());
-    provenance.search.add(
-        flags_.only({Role::IncludeDirectory, Role::ForcedInclude, Role::Macro}).argv());
+    compiled.provenance = provenanceOf(compiled.dependencies);
     return compiled;
   }
 
@@ -104,6 +99,21 @@ class UnitHalf {
   bool isHost() const { return request_.part == Part::Host; }
   bool runsHere() const { return session_.executor->sends() == Executor::Sends::Nothing; }
   const std::string& arch() const { return request_.archs.front(); }
+
+  bool needsSeal(const HalfJob& half) const {
+    const Plugin& plugin = half.backEnd.plugin;
+    return plugin.mode == PluginMode::Object && !plugin.path.empty() &&
+           request_.emit == Emit::Object;
+  }
+
+  // Bitcode holds its source's path.
+  Provenance provenanceOf(Strings files) const {
+    Provenance provenance{.files = std::move(files), .holdsPaths = request_.lto};
+    addFrontEnd(provenance, frontEnd());
+    provenance.search.add(
+        flags_.only({Role::IncludeDirectory, Role::ForcedInclude, Role::Macro}).argv());
+    return provenance;
+  }
 
   // It still needs an action, an input and an output.
   Strings sharedCommand(const Flags& flags) const {
@@ -116,8 +126,10 @@ class UnitHalf {
   }
 
   // For an empty source, and without the flags that differ from source to source.
-  Strings frontEnd() const {
-    return probeFrontEnd(session_, std::bind_front(&UnitHalf::withAction, this), flags_);
+  const Strings& frontEnd() const {
+    if (frontEnd_.empty())
+      frontEnd_ = probeFrontEnd(session_, std::bind_front(&UnitHalf::withAction, this), flags_);
+    return frontEnd_;
   }
 
   Strings command() const {
@@ -149,18 +161,39 @@ class UnitHalf {
     return session_.refusalToSplit();
   }
 
-  Outcome generate(HalfJob& half) const {
+  bool isSkipped(const HalfJob& half) const {
+    const std::optional<FrontEndHabits> habits =
+        habitsOf(frontEnd(), contains(frontEnd(), "-emit-obj"));
+    if (!request_.skips || !habits || half.backEnd.refusal || !runsHere()) return false;
+    const std::string text = temp_.file("unit.ii");
+    // The front end takes one action from the driver, and only one more.
+    Strings argv = half.argv + Strings{"-Xclang", "-dD"};
+    if (!contains(argv, "-emit-obj")) append(argv, {"-Xclang", "-E"});
+    replaceArgument(argv, "-emit-obj", {"-E"});
+    setValue(argv, "-o", text);
+    const Outcome outcome = session_.execute({.command = {argv}, .label = {"preprocessor"}});
+    if (outcome.status != 0 || !outcome.output.empty()) return false;
+    Preprocessed preprocessed{{MappedFile(text).bytes()},
+                              *habits,
+                              parseDepfile(readFile(depfile_)),
+                              provenanceOf({}).search};
+    if (needsSeal(half)) preprocessed.reseal = sealBytes;
+    return request_.skips(preprocessed);
+  }
+
+  Compiled generate(HalfJob& half) const {
     const Plugin plugin = pluginOf(session_, request_);
     half.isHeavy = !flags_.has(Role::SideFile);
     half.backEnd = {.plugin = plugin, .refusal = refusal(plugin)};
-    if (half.backEnd.refusal) return compileHalf(session_, half);
+    if (half.backEnd.refusal) return {compileHalf(session_, half)};
     half.backEnd = backEndOf(session_, frontEnd(), plugin, absolutePath(request_.source));
+    if (isSkipped(half)) return {.isSkipped = true};
     if (request_.precompile && runsHere() && !session_.workDir.empty() && !plugin.path.empty() &&
         !(isHost() && half.backEnd.refusal))
       half.header =
           precompiledHeaderFor(session_, {request_.source, request_.flags, sharedCommand(flags_),
                                           deviceCommand(session_.toolchain(), arch(), flags_)});
-    return compileHalf(session_, half);
+    return {compileHalf(session_, half)};
   }
 
   const Session& session_;
@@ -168,6 +201,7 @@ class UnitHalf {
   Installation installation_;
   std::string warnings_;  // The driver's.
   Flags flags_;
+  mutable Strings frontEnd_;
   TempDir temp_{session_.keepTemps};
   std::string depfile_ = temp_.file("unit.d");
 };
@@ -177,7 +211,8 @@ Strings objectArguments(const Session& session, const CompileRequest& request) {
   append(argv, {"-cuid=" + request.unitId, request.relocatable ? "-fgpu-rdc" : "-fno-gpu-rdc"});
   // Only the old driver's objects suit every stock link, and fatlink's.
   if (request.relocatable) argv.emplace_back("--no-offload-new-driver");
-  if (request.compress && !request.relocatable) argv.emplace_back("--offload-compress");
+  if (request.compression == Compression::All && !request.relocatable)
+    argv.emplace_back("--offload-compress");
   if (session.color) argv.insert(argv.begin(), "-fcolor-diagnostics");
   if (request.emit == Emit::Ir) argv.emplace_back("-emit-llvm");
   if (request.emit != Emit::Object)
@@ -200,6 +235,7 @@ Compiled compileObject(const Session& session, const CompileRequest& request) {
   }
   Compiled compiled = compileAsCommand(splitCompile, session, request, clangFlagTable(),
                                        argv + Strings{request.source, "-o", request.output});
+  if (compiled.isSkipped) return compiled;
   for (const char* text :
        {"undefined hidden symbol", "undefined protected symbol", "undefined symbol"})
     compiled.needsOtherFile |= compiled.status != 0 && !request.relocatable &&

@@ -49,7 +49,7 @@ void bundle(const Session& session, const BundleJob& job) {
                    "-bundle-align=4096", ids, "-input=/dev/null"}};
   for (const std::string& image : job.images) command.argv.push_back("-input=" + image);
   command.argv.push_back("-output=" + job.output);
-  if (job.compress) {
+  if (job.compression == Compression::All) {
     command.argv.emplace_back("-compress");
     // Newer bundlers default to format 3, which the HIP 6 runtime cannot load.
     if (environmentVariable("COMPRESSED_BUNDLE_FORMAT_VERSION").empty())

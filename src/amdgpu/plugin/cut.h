@@ -9,22 +9,22 @@
 // - Roots that use one static variable are joined, so that the optimiser sees every access to it.
 // - Roots that would each spend much of their time on the same callee are joined in buckets.
 // - So are tiny roots, in a module that has hundreds of them.
-//
 // - In a self-contained module, so are the roots that the driver finds to share a real call, unless
 //   their copies of the callee came out alike.
+// - There all roots that call through a pointer or hold a function's address make one piece, since
+//   the compiler lays out LDS and counts registers for all that a pointer can reach at once.
 //
 // A function that is no root gets a piece of its own only if generated code still has its address.
 #pragma once
 
 #include <llvm/ADT/IntEqClasses.h>
 #include <llvm/ADT/MapVector.h>
-#include <llvm/IR/DebugInfoMetadata.h>
-#include <llvm/IR/InlineAsm.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/xxhash.h>
 
 #include <map>
 
-#include "references.h"
+#include "cuttable.h"
 #include "use_order.h"
 
 namespace fatlink::plugin {
@@ -34,90 +34,6 @@ struct Piece {
   SymbolSet definitions;  // The roots, then the copies.
   uint64_t instructions = 0;
 };
-
-// LLVM 23 keeps a module's assembly in fragments.
-template <class Assembly>
-std::string textOf(const Assembly& assembly) {
-  std::string text;
-  if constexpr (std::is_same_v<Assembly, std::string>)
-    text = assembly;
-  else
-    for (const auto& fragment : assembly) text += fragment.Asm;
-  return text;
-}
-
-inline bool anyAssembly(Module& module, function_ref<bool(StringRef)> matches) {
-  if (matches(textOf(module.getModuleInlineAsm()))) return true;
-  for (Function& function : module)
-    for (Instruction& instruction : instructions(function))
-      if (const auto* call = dyn_cast<CallBase>(&instruction); call && call->isInlineAsm())
-        if (matches(cast<InlineAsm>(call->getCalledOperand())->getAsmString())) return true;
-  return false;
-}
-
-// A directive such as .macro or .set reaches the functions that follow it.
-inline bool hasDirective(StringRef assembly) {
-  for (StringRef line; !assembly.empty();) {
-    std::tie(line, assembly) = assembly.split('\n');
-    if (line.ltrim().starts_with(".") || line.contains('=')) return true;
-  }
-  return false;
-}
-
-inline bool canBeCut(Module& module) {
-  for (const NamedMDNode& list : module.named_metadata())
-    if (!is_contained({"llvm.module.flags", "llvm.ident", "llvm.dbg.cu", "opencl.ocl.version",
-                       "llvm.errno.tbaa"},
-                      list.getName()))
-      return false;
-  for (const DICompileUnit* unit : module.debug_compile_units())
-    if (unit->getEmissionKind() != DICompileUnit::LineTablesOnly) return false;
-  for (GlobalValue& symbol : module.global_values()) {
-    if (isUsedList(symbol)) continue;
-    if (symbol.hasSection() || symbol.isUsedByMetadata() || isa<GlobalIFunc>(symbol)) return false;
-    if (isa<GlobalAlias>(symbol) && functionBehind(&symbol) == nullptr) return false;
-    if (!symbol.hasName() && !isLiteral(symbol)) return false;
-  }
-  for (Function& function : module)
-    if ((isKernel(function) && function.hasLocalLinkage()) ||
-        any_of(function, [](const BasicBlock& block) { return block.hasAddressTaken(); }))
-      return false;
-  return module.getModuleInlineAsm().empty() && !anyAssembly(module, hasDirective);
-}
-
-// Such as __cxa_pure_virtual, which HIP's headers put into every module. It stays in the image, and
-// has nothing to do with any other function.
-inline bool isLoneExport(GlobalValue& symbol) {
-  const auto isIntrinsic = [](GlobalValue* named) { return named->getName().starts_with("llvm."); };
-  if (!isa<Function>(symbol) || !symbol.use_empty() || symbol.hasHiddenVisibility() ||
-      symbol.isDiscardableIfUnused())
-    return false;
-  const References references = referencesOf(symbol);
-  return references.indirectCalls.empty() && all_of(references.symbols, isIntrinsic);
-}
-
-// A self-contained module's pieces must have the code that the compiler makes of the whole. That
-// takes kernels which call only by name, and no other function that the image keeps. The compiler
-// would lay out LDS and count registers for all that a pointer can reach at once.
-inline bool hasOnlyClosedKernels(Module& module) {
-  const FunctionSet kernels = kernelsNotIn({}, module);
-  for (Function* function : reachOf(kernels.getArrayRef())) {
-    const References references = referencesOf(*function);
-    if (function->isDeclaration() || !references.indirectCalls.empty()) return false;
-  }
-  SymbolSet kept = usedList(module, false);
-  kept.set_union(usedList(module, true));
-  return none_of(module.global_values(), [&](GlobalValue& symbol) {
-    const Function* function = functionBehind(&symbol);
-    if (symbol.hasAppendingLinkage() && !isUsedList(symbol)) return true;
-    if (function == nullptr || function->isDeclaration() || isKernel(*function) ||
-        isLoneExport(symbol))
-      return false;
-    return isAddressTaken(symbol) || kept.contains(&symbol) ||
-           !(symbol.hasLocalLinkage() || symbol.hasHiddenVisibility() ||
-             symbol.hasLinkOnceLinkage());
-  });
-}
 
 // Clang makes a constructor an alias of another that does the same.
 inline void bypassAliases(Module& module) {
@@ -146,6 +62,7 @@ class Cutter {
       const References& references = referencesIn(live[i]);
       instructions_ += references.instructions;
       for (GlobalValue* named : references.symbols) ++users_[named];
+      hasPointers_ |= selfContained && usesPointers(references);
       live.set_union(references.symbols);
     }
   }
@@ -171,6 +88,7 @@ class Cutter {
     joinUsersOfLargeCallees(singles, groups);
     joinTinyPieces(singles, groups);
     joinHoldersOf(joining, singles, groups);
+    if (hasPointers_) joinUsersOfPointers(joining, singles, groups);
     groups.compress();
     if (groups.getNumClasses() <= 2) return {};
     std::vector<SmallVector<GlobalValue*>> members(groups.getNumClasses());
@@ -188,7 +106,7 @@ class Cutter {
   Piece pieceOwning(ArrayRef<GlobalValue*> roots) const {
     Piece piece{{roots.begin(), roots.end()}, {roots.begin(), roots.end()}};
     SmallVector<GlobalValue*> possibleCallees;
-    bool callsPointers = false;
+    bool callsPointers = selfContained_;
     for (size_t i = 0; i < piece.definitions.size(); ++i) {
       const References& references = referencesIn(piece.definitions[i]);
       piece.instructions += references.instructions;
@@ -218,6 +136,18 @@ class Cutter {
     return shared;
   }
 
+  // Whether other callers make no difference to what the inliner does with it.
+  bool isSurelyInlined(Function& function) const {
+    return function.hasFnAttribute(Attribute::AlwaysInline) ||
+           (hasUsualThreshold_ && straightSizeOf(function, kSurelyInlined) <= kSurelyInlined);
+  }
+
+  bool hasPointers() const { return hasPointers_; }
+  bool involvesPointers(const Piece& piece) const {
+    return any_of(piece.definitions,
+                  [&](GlobalValue* each) { return usesPointers(referencesIn(each)); });
+  }
+
   const References& referencesIn(GlobalValue* definition) const {
     return references_.find(definition)->second;
   }
@@ -235,6 +165,8 @@ class Cutter {
   // LLVM inlines no function of this size into several callers: AMDGPU's threshold at -O3 is 2750,
   // and an instruction costs 5. Unoptimised code has about twice the instructions.
   static constexpr uint64_t kNeverInlined = 1100;
+  // No instruction costs more than 35, and the threshold is 2475 unless size is asked for.
+  static constexpr uint64_t kSurelyInlined = 60;
   // Buckets are as many as keep the copies of their callee under a quarter of their own code.
   static constexpr uint64_t kOwnCodePerCopy = 4;
 
@@ -245,6 +177,29 @@ class Cutter {
   static bool isStaticVariable(GlobalValue* symbol) {
     return isa<GlobalVariable>(symbol) && symbol->hasLocalLinkage() && !isLds(*symbol) &&
            !isKnownConstant(*symbol);
+  }
+
+  static bool usesPointers(const References& references) {
+    return !references.indirectCalls.empty() ||
+           any_of(references.addresses, [](GlobalValue* symbol) {
+             return isa<Function>(symbol) && !isKernel(*cast<Function>(symbol));
+           });
+  }
+
+  // With all of its callees inlined. Above `most` if it has a branch, or anything that could stay a
+  // call.
+  static uint64_t straightSizeOf(Function& function, uint64_t most) {
+    if (function.size() != 1 || function.isInterposable() || function.isVarArg() ||
+        function.hasOptSize() || function.hasFnAttribute(Attribute::NoInline) ||
+        function.hasFnAttribute(Attribute::Cold))
+      return most + 1;
+    uint64_t size = function.front().size();
+    for (CallBase* call : callsIn(function)) {
+      if (size > most || call->getCalledFunction() == nullptr || call->isNoInline())
+        return most + 1;
+      size += straightSizeOf(*call->getCalledFunction(), most - size);
+    }
+    return size;
   }
 
   bool canBeCopied(GlobalValue* symbol) const {
@@ -346,6 +301,20 @@ class Cutter {
           groups.join(firstHolder.try_emplace(function, index).first->second, index);
   }
 
+  void joinUsersOfPointers(const SymbolSet& called, ArrayRef<Piece> singles,
+                           IntEqClasses& groups) const {
+    std::optional<unsigned> first;
+    for (unsigned index = 0; index < singles.size(); ++index) {
+      const Piece& piece = singles[index];
+      if (!involvesPointers(piece) && none_of(piece.definitions, [&](GlobalValue* each) {
+            return called.contains(each) || isLoneExport(*each);
+          }))
+        continue;
+      first = first.value_or(index);
+      groups.join(*first, index);
+    }
+  }
+
   static void joinTinyPieces(ArrayRef<Piece> singles, IntEqClasses& groups) {
     SmallVector<unsigned> tiny;
     for (unsigned index = 0; index + 1 < singles.size(); ++index)
@@ -365,6 +334,9 @@ class Cutter {
 
   Module& module_;
   bool selfContained_;
+  bool hasPointers_ = false;
+  bool hasUsualThreshold_ =
+      cl::getRegisteredOptions().lookup("inline-threshold")->getNumOccurrences() == 0;
   DenseMap<GlobalValue*, References> references_;
   DenseMap<GlobalValue*, unsigned> positions_;
   DenseMap<GlobalValue*, unsigned> users_;  // How many live definitions refer to each symbol.

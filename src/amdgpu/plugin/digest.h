@@ -3,32 +3,11 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
-#include <llvm/IR/DebugInfo.h>
 #include <llvm/Support/BLAKE3.h>
 
 #include "calls.h"
 
 namespace fatlink::plugin {
-
-// A line table records the checksum of each source file, which any edit changes.
-inline void dropChecksums(Module& module) {
-  if (module.debug_compile_units().empty() ||
-      any_of(module.debug_compile_units(), [](const DICompileUnit* unit) {
-        return unit->getEmissionKind() != DICompileUnit::LineTablesOnly;
-      }))
-    return;
-  DebugInfoFinder finder;
-  finder.processModule(module);
-  const auto dropChecksum = [&](DIScope* scope) {
-    for (unsigned index = 0; index < scope->getNumOperands(); ++index)
-      if (const auto* file = dyn_cast_or_null<DIFile>(scope->getOperand(index)))
-        scope->replaceOperandWith(index, DIFile::get(module.getContext(), file->getFilename(),
-                                                     file->getDirectory(), {}, file->getSource()));
-  };
-  for_each(finder.compile_units(), dropChecksum);
-  for_each(finder.subprograms(), dropChecksum);
-  for_each(finder.scopes(), dropChecksum);
-}
 
 // Clang numbers the types of lambdas and templates through the whole module.
 inline void dropTypeNames(Module& module) {

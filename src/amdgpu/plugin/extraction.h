@@ -42,7 +42,8 @@ inline void copyBody(Function& from, Function& to, ValueToValueMapTy& map) {
   // The offsets of inline assembly in its source move with any edit of a header.
   const unsigned sourceOffset = to.getContext().getMDKindID("srcloc");
   for (Instruction& instruction : instructions(to)) instruction.setMetadata(sourceOffset, nullptr);
-  RemapFunction(to, map, RF_NoModuleLevelChanges);
+  // A variable's value in the debug information may be a symbol that the piece lacks.
+  RemapFunction(to, map, RF_NoModuleLevelChanges | RF_NullMapMissingGlobalValues);
 }
 
 inline void copyDefinition(GlobalValue& from, GlobalValue& to, ValueToValueMapTy& map) {
@@ -90,17 +91,8 @@ inline void copyModuleProperties(Module& whole, Module& module) {
   module.setDataLayout(whole.getDataLayout());
   module.setTargetTriple(whole.getTargetTriple());
   for (NamedMDNode& list : whole.named_metadata()) {
-    SetVector<MDNode*> nodes(list.op_begin(), list.op_end());
-    if (list.getName() == "llvm.dbg.cu") {
-      nodes.clear();
-      for (Function& function : module)
-        for (Instruction& instruction : instructions(function))
-          for (DILocation* place = instruction.getDebugLoc(); place; place = place->getInlinedAt())
-            nodes.insert(place->getScope()->getSubprogram()->getUnit());
-      for (Function& function : module)
-        if (const DISubprogram* subprogram = function.getSubprogram())
-          nodes.insert(subprogram->getUnit());
-    }
+    if (list.getName() == "llvm.dbg.cu") continue;
+    const SetVector<MDNode*> nodes(list.op_begin(), list.op_end());
     for (MDNode* node : nodes) module.getOrInsertNamedMetadata(list.getName())->addOperand(node);
   }
 }
@@ -140,8 +132,8 @@ inline std::unique_ptr<Module> extract(Module& whole, const Cutter& cutter, cons
       promoted.insert(symbol->getName());
   }
   for (GlobalValue* symbol : cutter.sharedCopiesIn(piece))
-    if (auto* function = dyn_cast<Function>(copyOf(symbol)))
-      function->addFnAttr(kOtherCallersAttribute);
+    if (auto* function = dyn_cast<Function>(symbol); function && !cutter.isSurelyInlined(*function))
+      cast<Function>(copyOf(symbol))->addFnAttr(kOtherCallersAttribute);
 
   // The link keeps the section of a symbol in llvm.used even if nothing refers to it.
   SmallVector<GlobalValue*> retained;

@@ -71,7 +71,7 @@ inline void addCalls(json::Object& record, Function& function) {
   for (CallBase* call : callsIn(function)) {
     if (const GlobalValue* callee = calleeOf(*call))
       direct.insert(symbolOf(*callee));
-    else
+    else if (!function.hasFnAttribute(kClosedAttribute))
       indirect.insert(signatureOf(call->getFunctionType(), *function.getParent()));
   }
   record["calls"] = json::Array(direct);

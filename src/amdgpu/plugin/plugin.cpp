@@ -64,7 +64,7 @@ void fixLinkage(Module& module) {
   if (mode == Mode::Bitcode && maxThreads != 0 && module.getModuleFlag(kLentBoundsFlag) == nullptr)
     module.addModuleFlag(Module::Max, kLentBoundsFlag, maxThreads);
   dropUnused(module);
-  dropChecksums(module);
+  if (mode == Mode::Bitcode) dropChecksumsOfLineTables(module);
 }
 
 // As lld does with all that an image does not export. A variable that two pieces may write stays.
@@ -128,7 +128,10 @@ void afterOptimisation(Module& module) {
   if (linkTime) passOnMinimumWaves(module);
   giveFunctionsSymbols(module);
   protectStackAllocations(module);
-  const FunctionSet closed = closedFunctions(module);
+  FunctionSet closed = closedFunctions(module);
+  // No link adds to a self-contained module, so the compiler knows all that a pointer can reach.
+  for (Function& function : module)
+    if (round != Round::None && !function.isDeclaration()) closed.insert(&function);
   for (Function* function : closed) {
     function->addFnAttr(kClosedAttribute);
     if (round != Round::None) function->addFnAttr(kKeepHiddenAttribute);
@@ -145,8 +148,8 @@ void afterOptimisation(Module& module) {
 // Clang has no option for the pipeline that lld runs on bitcode. So that one goes in front of
 // clang's own, whose passes are then skipped. It leaves out the passes that must wait for
 // afterInlining() and afterOptimisation(): the code generator lays out LDS anyway, and clang's
-// pipeline has the attributor, which lld runs from LLVM 20 on. A self-contained module's piece has
-// only closed kernels, and gets lld's pipeline whole.
+// pipeline has the attributor, which lld runs from LLVM 20 on. A self-contained module's piece is
+// all closed, and gets lld's pipeline whole.
 void useLinkTimePipeline(PassBuilder& builder) {
   static bool isOver;
   isOver = false;

@@ -34,9 +34,11 @@ constexpr Exchange kExchanges[] = {
      "{}"},
     // Lists the symbols that the module uses and does not define.
     {"declared", "", "null", R"({"symbols": [""]})"},
-    // Is told whether the output is an object. Lists the kernels, gives the CPU time so far in
+    // Is told whether the output is an object, and whether checksums can be put back into it. Lists
+    // the kernels, and the real checksum for each that stands in. Gives the CPU time so far in
     // microseconds, and names the module unless the assembler will read files for it.
-    {"digest", "", "true", R"({"digest?": "", "kernels": [""], "cpu": 0})"},
+    {"digest", "", R"({"object": true, "hide_checksums": true})",
+     R"({"digest?": "", "kernels": [""], "checksums": {"*": ""}, "cpu": 0})"},
     // Lets the compiler go on as far as the inliner, and answers there.
     {"advance", "digest", "null", "{}"},
     // Lists the module's pieces; none if it is to be compiled whole.

@@ -66,12 +66,12 @@ inline bool showsAddress(const GlobalValue& symbol) {
 }
 
 // A constant that may be copied. Either nothing sees its address, or it is a C string, whose copies
-// the linker merges.
+// the linker merges, or it has no name, as with the tables of the device libraries' malloc.
 inline bool isLiteral(const GlobalValue& symbol) {
   if (!isKnownConstant(symbol) || !symbol.hasLocalLinkage() || !symbol.hasGlobalUnnamedAddr())
     return false;
   const auto* text = dyn_cast<ConstantDataArray>(cast<GlobalVariable>(symbol).getInitializer());
-  return (text != nullptr && text->isCString()) || !showsAddress(symbol);
+  return (text != nullptr && text->isCString()) || !symbol.hasName() || !showsAddress(symbol);
 }
 
 inline bool isUsedList(const GlobalValue& symbol) {

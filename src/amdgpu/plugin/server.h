@@ -52,6 +52,7 @@ class Server {
       served_.insert(name);
       if (name == "compile" || name == "advance") {
         if (!hasAdvanced_) recordDiagnostics(module_, directory_ + "whole.log", false);
+        if (lists_) lists_->restore();
         hasAdvanced_ = name == "advance";
         return;
       }
@@ -75,7 +76,7 @@ class Server {
   Error answerTo(StringRef name, const json::Value& argument, json::Object& answer) {
     if (name == "import") return importPartition(module_, *argument.getAsObject());
     if (name == "declared") return declared(answer);
-    if (name == "digest") return digest(*argument.getAsBoolean(), answer);
+    if (name == "digest") return digest(*argument.getAsObject(), answer);
     if (name == "cut") return cut(answer);
     if (name == "join") return join(*argument.getAsObject(), answer);
     if (name == "define") return define(*argument.getAsArray(), answer);
@@ -104,10 +105,13 @@ class Server {
   }
 
   // An object records only the last part of its source's name, and bitcode all of it.
-  Error digest(bool forObject, json::Object& answer) {
+  Error digest(const json::Object& request, json::Object& answer) {
+    const bool forObject = *request.getBoolean("object");
     if (forObject)
       module_.setSourceFileName(sys::path::filename(module_.getSourceFileName()).str());
-    dropChecksums(module_);
+    if (!forObject) dropChecksumsOfLineTables(module_);
+    answer["checksums"] =
+        *request.getBoolean("hide_checksums") ? hideChecksums(module_) : json::Object();
     const auto readsFiles = [](StringRef assembly) {
       return assembly.contains_insensitive(".include") || assembly.contains_insensitive(".incbin");
     };
@@ -123,13 +127,21 @@ class Server {
   }
 
   Error cut(json::Object& answer) {
-    if (canBeCut(module_) && (!selfContained_ || hasOnlyClosedKernels(module_)))
+    const SmallVector<Function*> unnamed = nameUnnamedFunctions(module_);
+    if (canBeCut(module_) && (!selfContained_ || keepsOnlyWhatKernelsReach(module_)))
       pieces_ = cutter_.emplace(module_, selfContained_).cut();
-    if (!pieces_.empty()) dropTypeNames(module_);
+    if (!pieces_.empty()) {
+      dropTypeNames(module_);
+      dropAddressesFromMetadata(module_);
+      lists_.emplace(module_);
+    } else {
+      for (Function* function : unnamed) function->setName("");
+    }
     return list(0, answer);
   }
 
-  // The compiler lays out the LDS of a callee for all its kernels together.
+  // The compiler lays out the LDS of a callee for all its kernels together. It takes a call through
+  // a pointer to need the most registers of any function.
   Error join(const json::Object& called, json::Object& answer) {
     const size_t known = joining_.size();
     for (const auto& [name, isVouchedFor] : called) {
@@ -138,6 +150,10 @@ class Server {
         original = original.rsplit('.').first;
       Function* function = module_.getFunction(original);
       const auto holds = [&](const Piece& piece) { return piece.definitions.contains(function); };
+      if (function != nullptr && cutter_->hasPointers() && any_of(pieces_, [&](const Piece& piece) {
+            return holds(piece) && !cutter_->involvesPointers(piece);
+          }))
+        joining_.insert(function);
       if (count_if(pieces_, holds) < 2) continue;
       const auto isLdsVariable = [](GlobalValue* symbol) {
         return isa<GlobalVariable>(symbol) && isLds(*symbol);
@@ -180,12 +196,11 @@ class Server {
       const auto isKernelRoot = [](GlobalValue* root) {
         return isa<Function>(root) && isKernel(*cast<Function>(root));
       };
-      records.push_back(
-          json::Object{{"digest", digestOfPiece(*extract(module_, *cutter_, piece, promoted_))},
-                       {"size", piece.instructions},
-                       {"kernels", count_if(piece.roots, isKernelRoot)},
-                       {"roots", piece.roots.size()},
-                       {"functions", std::move(members)}});
+      records.push_back(json::Object{{"digest", digestOfPiece(*moduleOf(piece))},
+                                     {"size", piece.instructions},
+                                     {"kernels", count_if(piece.roots, isKernelRoot)},
+                                     {"roots", piece.roots.size()},
+                                     {"functions", std::move(members)}});
     }
     answer["functions"] = std::move(functions);
     answer["pieces"] = std::move(records);
@@ -193,11 +208,18 @@ class Server {
     return Error::success();
   }
 
+  std::unique_ptr<Module> moduleOf(const Piece& piece) {
+    std::unique_ptr<Module> module = extract(module_, *cutter_, piece, promoted_);
+    if (hasDebugInfo(module_))
+      lists_->selectFor(*module, any_of(piece.roots, IsaPred<GlobalVariable>));
+    return module;
+  }
+
   Error write(size_t number) {
     if (number >= pieces_.size())
       return createStringError(inconvertibleErrorCode(), "there is no such piece");
     return writeFile(directory_ + std::to_string(number) + ".bc",
-                     bitcodeOf(*extract(module_, *cutter_, pieces_[number], promoted_), false));
+                     bitcodeOf(*moduleOf(pieces_[number]), false));
   }
 
   void skip(const json::Array& diagnostics) {
@@ -215,6 +237,7 @@ class Server {
   StringSet<> served_;
   SymbolSet joining_;
   std::optional<Cutter> cutter_;
+  std::optional<UnitLists> lists_;
   std::vector<Piece> pieces_;
   StringSet<> promoted_;
 };

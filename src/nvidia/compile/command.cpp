@@ -190,6 +190,7 @@ Compiled compileCommand(const Session& session, const CompileRequest& request) {
   std::string seed;
   bool mustBeUnique = isLinkedLater(listing, stages.cicc.front());
   stages.hidesModuleId = stops.empty();
+  stages.skips = request.skips;
   stages.afterPreprocessing = [&] {
     if (!listing.depfile.empty()) {
       const Strings files = dependenciesOf(listing, stages, request.source);
@@ -207,8 +208,9 @@ Compiled compileCommand(const Session& session, const CompileRequest& request) {
     return compileHostObject(workspace, step, stages.fatbinary.front(), jobs);
   };
 
-  Compiled all{{0, listing.remarks}};
-  all.append(runStages(workspace, stages));
+  Compiled all = runStages(workspace, stages);
+  if (all.isSkipped) return all;
+  all.output.insert(0, listing.remarks);
   if (all.status < 0) throw Refusal(Reason::ToolFailed, "{} crashed or was killed", all.tool);
   if (all.status != 0 && !stops.empty() && all.tool == "ptxas")
     throw Refusal(Reason::ToolFailed, "ptxas failed, and its messages may name the output");

@@ -189,14 +189,16 @@ Outcome runHostCompiler(const Workspace& workspace, const Command& step, const H
       ofCode.front().digest);
   if (result) {
     writeFile(object, result->outputs.front());
-    return *result;
+  } else {
+    explanation.sayOfWhole();
+    result = runOnHost(workspace, step, /*isHeavy=*/true);
+    if (result->status != 0) return *result;
+    // A warning names real lines, so it is kept only for the exact code.
+    result->outputs = {readFile(object)};
+    cache.keep(result->output.empty() ? ofCode.front() : ofCode.back(), *result);
   }
-  explanation.sayOfWhole();
-  result = runOnHost(workspace, step, /*isHeavy=*/true);
-  if (result->status != 0) return *result;
-  // A warning names real lines, so it is kept only for the exact code.
-  result->outputs = {readFile(object)};
-  cache.keep(result->output.empty() ? ofCode.front() : ofCode.back(), *result);
+  // GCC numbers unnamed types through the whole source.
+  provenance.holdsCounts |= llvm::StringRef(result->outputs.front()).contains("._anon_");
   return *result;
 }
 

@@ -1,14 +1,16 @@
 #include "nvidia/compile/line_markers.h"
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/MathExtras.h>
 #include <llvm/Support/xxhash.h>
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "compile/code/markers.h"
+#include "compile/code/positions.h"
 #include "support/argv.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -22,54 +24,6 @@ constexpr uint32_t kFirstNumber = 1'000'000'000;
 constexpr uint32_t kNumberSpacing = 4;
 constexpr uint32_t kNumberCount = 250'000'000;
 constexpr size_t kShortLine = 20;
-
-struct LineMarker {
-  uint64_t line = 0;
-  std::optional<llvm::StringRef> file;  // With its escapes.
-  llvm::StringRef flags;                // 1 enters a file, 2 returns to one, 3 is a system header.
-};
-
-std::optional<LineMarker> parseMarker(llvm::StringRef text) {
-  LineMarker marker;
-  if (!(text.consume_front("# ") || text.consume_front("#line ")) ||
-      text.consumeInteger(10, marker.line))
-    return std::nullopt;
-  if (text.consume_front(" \"")) std::tie(marker.file, marker.flags) = text.rsplit('"');
-  return marker;
-}
-
-std::string spellMarker(const LineMarker& marker) {
-  std::string text = "# " + std::to_string(marker.line);
-  if (marker.file) text.append(" \"").append(*marker.file).append("\"").append(marker.flags);
-  return text += '\n';
-}
-
-// GCC escapes a quote or backslash, and clang also writes bytes outside ASCII in octal.
-std::string unescapeFile(llvm::StringRef file) {
-  std::string name;
-  for (size_t i = 0; i < file.size(); ++i) {
-    unsigned char byte = file[i];
-    if (byte == '\\' && i + 1 < file.size()) {
-      const bool octal = !file.substr(i + 1, 3).getAsInteger(8, byte);
-      if (!octal) byte = file[i + 1];
-      i += octal ? 3 : 1;
-    }
-    name += static_cast<char>(byte);
-  }
-  return name;
-}
-
-// The length of the literal that opens `text`, after the identifier `prefix`.
-size_t literalLength(llvm::StringRef text, llvm::StringRef prefix) {
-  if (text.front() == '"' && llvm::is_contained({"R", "u8R", "uR", "UR", "LR"}, prefix)) {
-    const std::string end = ")" + text.drop_front().split('(').first.str() + "\"";
-    return std::min(text.find(end), text.size()) + end.size();
-  }
-  size_t i = 1;
-  while (i < text.size() && text[i] != text.front() && text[i] != '\n')
-    i += text[i] == '\\' ? 2 : 1;
-  return i < text.size() && text[i] == '\n' ? i : i + 1;
-}
 
 // The first line of `text`, continued to the end of any raw string literal that it opens.
 llvm::StringRef logicalLine(llvm::StringRef text) {
@@ -109,34 +63,28 @@ std::string aliasFor(const std::string& file, const Strings& systemDirectories,
   return format("{:.16}/{}", hashOf({name, std::to_string(namesakes[name]++)}), name);
 }
 
-// From version 2.38 on, glibc's assert passes these in C++, and earlier ones __FILE__ and __LINE__.
-// They are no default arguments here, so they give the place of this very line.
-constexpr llvm::StringRef kAssertsPosition =
-    ", __builtin_FILE (), __builtin_LINE (), __extension__";
-
-// The same text with those calls replaced by their values, so that an assert in one header does not
-// tie every other line to its place.
-std::string withAssertsResolved(llvm::StringRef preprocessed) {
-  std::string text;
-  LineMarker place{1, ""};
-  for (const llvm::StringRef line : logicalLines(preprocessed)) {
-    const std::optional<LineMarker> marker = parseMarker(line);
-    if (line.contains(kAssertsPosition) && !line.contains('\n'))
-      text += replaceAll(line, kAssertsPosition,
-                         format(", \"{}\", {}, __extension__", place.file->str(), place.line));
-    else
-      text += line;
-    text += '\n';
-    place.line = marker ? marker->line : place.line + 1 + line.count('\n');
-    if (marker && marker->file) place.file = marker->file;
-  }
-  return text;
+// The starts of the lines that must keep their real place. Nothing if any line might. The two
+// macros survive preprocessing in pragmas, which the front ends may expand.
+std::optional<llvm::DenseSet<const char*>> pinnedLinesOf(llvm::StringRef preprocessed) {
+  if (preprocessed.contains("__LINE__") || preprocessed.contains("__FILE__")) return std::nullopt;
+  llvm::DenseSet<const char*> pinned;
+  if (!mayReadPosition(preprocessed)) return pinned;
+  const std::optional<Tokens> tokens = Tokens::of(preprocessed, {});
+  if (!tokens) return std::nullopt;
+  const std::vector<Declaration> declarations = declarationsOf(*tokens);
+  const std::optional<std::vector<bool>> readers = positionReaders(*tokens, declarations);
+  if (!readers) return std::nullopt;
+  for (const auto& [declaration, reads] : llvm::zip(declarations, *readers))
+    for (size_t i = declaration.begin; reads && i < declaration.end; ++i)
+      pinned.insert(tokens->lineOf(i).start);
+  return pinned;
 }
 
-// A line of code, or a marker that changes the file or its flags.
+// A line of code, or markers that change the file or its flags.
 struct PlacedLine {
   llvm::StringRef code;
   uint64_t hash = 0;  // Of the code and the file's alias.
+  uint64_t fileHash = 0;
   uint32_t realLine = 0;
   std::string marker;
 };
@@ -172,14 +120,6 @@ std::string outlineOf(std::string_view code) {
   return outline;
 }
 
-// The two macros survive preprocessing in pragmas, which the front ends may expand.
-bool readsPosition(std::string_view preprocessed) {
-  const llvm::StringRef text = preprocessed;
-  return std::ranges::any_of(
-      split("__builtin_LINE __builtin_FILE __builtin_source_location __LINE__ __FILE__", " "),
-      [&](const std::string& name) { return text.contains(name); });
-}
-
 std::string withRoundLines(std::string_view preprocessed) {
   constexpr uint64_t kFileAlignment = 2048;
   constexpr uint64_t kChunkAlignment = 256;
@@ -204,33 +144,38 @@ std::string withRoundLines(std::string_view preprocessed) {
 }
 
 std::optional<StableLines> StableLines::of(std::string_view preprocessed,
-                                           const Strings& systemDirectories) {
-  std::string resolved;
-  if (llvm::StringRef(preprocessed).contains(kAssertsPosition))
-    preprocessed = resolved = withAssertsResolved(preprocessed);
-  if (readsPosition(preprocessed)) return std::nullopt;
+                                           const Strings& systemDirectories, bool forLineInfo) {
+  const std::optional<llvm::DenseSet<const char*>> pinned = pinnedLinesOf(preprocessed);
+  if (!pinned) return std::nullopt;
   StableLines result;
   std::vector<PlacedLine> lines;
   llvm::DenseMap<uint64_t, unsigned> repeats;
   std::unordered_map<std::string, std::string> aliases;
   std::unordered_map<std::string, unsigned> namesakes;
   std::string place;  // The marker that would restate the current file.
+  LineMarker realPlace;
   uint64_t placeHash = 0;
   uint32_t next = 1;
   for (const llvm::StringRef line : logicalLines(preprocessed)) {
     const std::optional<LineMarker> marker = parseMarker(line);
     const uint32_t real = std::exchange(next, marker ? marker->line : next + 1 + line.count('\n'));
-    if (!marker && !line.trim().empty()) {
+    if (pinned->contains(line.data())) {
+      realPlace.line = real;
+      lines.push_back({.marker = format("{}{}\n{}", spellMarker(realPlace), line.str(), place)});
+    } else if (!marker && !line.trim().empty()) {
       if (line.starts_with("/*")) return std::nullopt;
-      lines.push_back({line, llvm::xxh3_64bits(line) ^ placeHash, real});
+      lines.push_back({line, llvm::xxh3_64bits(line) ^ placeHash, placeHash, real});
       ++repeats[lines.back().hash];
     } else if (marker && marker->file) {
       const auto [known, isNew] = aliases.try_emplace(marker->file->str());
-      if (isNew) known->second = aliasFor(known->first, systemDirectories, namesakes);
+      if (isNew)
+        known->second =
+            forLineInfo ? known->first : aliasFor(known->first, systemDirectories, namesakes);
       if (known->second != known->first) result.realFiles_.emplace(known->second, known->first);
       const std::string spelled = spellMarker({1, known->second, marker->flags});
       if (spelled != place) lines.push_back({.marker = spelled});
-      place = spellMarker({1, known->second, marker->flags.substr(marker->flags.find(" 3"))});
+      realPlace = {1, marker->file, marker->flags.substr(marker->flags.find(" 3"))};
+      place = spellMarker({1, known->second, realPlace.flags});
       placeHash = llvm::xxh3_64bits(known->second);
     }
   }
@@ -238,14 +183,16 @@ std::optional<StableLines> StableLines::of(std::string_view preprocessed,
   // A line that occurs twice in its file takes its number from the lines before it. So does a short
   // one, such as "}", which the next edit may well repeat.
   uint64_t hash = 0;
+  llvm::DenseMap<std::pair<uint64_t, uint32_t>, uint32_t> numbers;
   for (const PlacedLine& line : lines) {
     result.text_ += line.marker;
     if (line.code.empty()) continue;
     const bool distinct = repeats[line.hash] == 1 && line.code.trim().size() > kShortLine;
     hash = line.hash + (distinct ? 0 : hash * 31);
-    result.text_.append(spellMarker({result.numberFor(hash, line.realLine, line.code.count('\n'))}))
-        .append(line.code);
-    result.text_ += '\n';
+    uint32_t number = forLineInfo ? numbers.lookup({line.fileHash, line.realLine}) : 0;
+    if (number == 0) number = result.numberFor(hash, line.realLine, line.code.count('\n'));
+    if (forLineInfo) numbers[{line.fileHash, line.realLine}] = number;
+    result.text_.append(spellMarker({number})).append(line.code) += '\n';
   }
   return result;
 }
@@ -287,6 +234,14 @@ std::string StableLines::restoreCode(std::string_view code) const {
       place = *marker;
     restored += spellMarker(*marker);
   }
+  return restored;
+}
+
+std::string StableLines::restorePtx(std::string_view ptx) const {
+  std::string restored;
+  for (const llvm::StringRef line : llvm::split(ptx, '\n'))
+    restored.append(line.starts_with("\t.loc\t") ? restoreMessages(line) : line.str()) += '\n';
+  restored.pop_back();
   return restored;
 }
 

@@ -22,9 +22,6 @@ bool hasRelativeFile(std::string_view preprocessed);
 // The directives other than line markers, after a word with a hash of all the code.
 std::string outlineOf(std::string_view code);
 
-// Whether the code could read its own position, as std::source_location does.
-bool readsPosition(std::string_view preprocessed);
-
 // The same code with blank lines, so that an edit leaves most other lines at their physical place.
 //
 // cicc names a local variable after its physical line in the input, whatever the markers say, and
@@ -36,17 +33,20 @@ std::string withRoundLines(std::string_view preprocessed);
 //
 // cicc's IR holds the line of every instruction, so one added comment would change all that follows
 // it. Here each line is numbered by a hash of its text, and the files lose their
-// directories. Diagnostics and generated code are mapped back afterwards.
+// directories. Diagnostics and generated code are mapped back afterwards. A
+// declaration that may read its own position keeps the real one.
 class StableLines {
  public:
-  // Nothing if the code reads its position, or still has its comments, as after -C.
+  // Nothing if any code could read its position, or if it still has its comments, as after -C. For
+  // line information the files keep their names, and all parts of one real line share a number.
   static std::optional<StableLines> of(std::string_view preprocessed,
-                                       const Strings& systemDirectories);
+                                       const Strings& systemDirectories, bool forLineInfo = false);
 
   const std::string& text() const { return text_; }
 
   // These take what a tool made of text(), and give it the real lines and files.
   std::string restoreCode(std::string_view code) const;
+  std::string restorePtx(std::string_view ptx) const;
   std::string restoreMessages(std::string_view messages) const;
 
  private:

@@ -14,14 +14,6 @@ namespace {
 
 constexpr std::string_view kIdMark = "_fatlinkid";
 
-// Without blank lines and line markers, so that a new comment keeps the id.
-std::string hashOfCode(std::string_view preprocessed) {
-  std::string code;
-  for (const llvm::StringRef line : llvm::split(preprocessed, '\n'))
-    if (!line.starts_with("# ")) code += line.trim();
-  return hashOfBytes(code);
-}
-
 std::string hashOfCommand(const CompileRequest& request) {
   return hashOf(Strings{absolutePath("."), realPath(request.source)} + request.identity);
 }
@@ -48,11 +40,9 @@ std::string prepareModuleId(Command& frontEnd, const Session& session,
   constexpr uint64_t kLeastSeed = 1 << 30;
   Strings& argv = frontEnd.argv;
   if (!request.unitId.empty()) setValue(argv, "--orig_src_path_name", request.unitId);
-  const auto input = std::ranges::find_if(argv, [](auto& word) { return word.ends_with(".ii"); });
   const std::string hash = !request.unitId.empty()
                                ? hashOf({request.unitId})
-                               : hashOf({hashOfCode(MappedFile(*input).bytes()),
-                                         mustBeUnique ? hashOfCommand(request) : ""});
+                               : hashOf({mustBeUnique ? hashOfCommand(request) : ""});
   if (!nvccHasFlag(session, "--frandom-seed")) {
     std::string id = format("_{:.8}_1_s_{:.16}", hash, hash.substr(8));
     replaceArgument(argv, "--gen_module_id_file", {});

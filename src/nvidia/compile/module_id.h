@@ -4,9 +4,9 @@
 // symbol, it takes the time and its process id, so the id is new in every compile. fatlink keeps
 // nvcc's id, but puts a *seed* in the place of the time.
 //
-// The seed is a hash of the code, and of the command too if the id must be unique, as in
-// relocatable code. In a whole program only the host's symbols must be unique. So all commands
-// share the id, and those symbols get one of their own at the end.
+// The seed is a hash of the command if the id must be unique, as in relocatable code. In a whole
+// program only the host's symbols must be unique. So all commands share one seed, and those symbols
+// get an id of their own at the end.
 //
 // cicc and ptxas work on a placeholder of the same length, so that other checkouts and build
 // directories share their results. cudafe++ and the host compiler get the id itself, because they
@@ -17,8 +17,8 @@
 
 namespace fatlink::nvidia {
 
-// Makes the step of a front end leave the id in its file. The step's input must exist. Returns the
-// text that the id ends with if it takes the seed.
+// Makes the step of a front end leave the id in its file. Returns the text that the id ends with if
+// it takes the seed.
 std::string prepareModuleId(Command& frontEnd, const Session& session,
                             const CompileRequest& request, bool mustBeUnique);
 

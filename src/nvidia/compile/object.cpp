@@ -76,7 +76,8 @@ Strings objectArguments(const CompileRequest& request, const std::string& cubin)
   if (request.emit == Emit::Ir) return deviceHalfFlags(request, {"-ptx", "-o", request.output});
   if (request.emit == Emit::Assembly) return deviceHalfFlags(request, {"-cubin", "-o", cubin});
   Strings argv = objectFlags(request) + gencodeFlags(request);
-  if (request.compress) argv.emplace_back("-Xfatbin=-compress-all");
+  if (request.compression == Compression::All) argv.emplace_back("-Xfatbin=-compress-all");
+  if (request.compression == Compression::None) argv.emplace_back("-no-compress");
   return argv + Strings{"-x",           "cu", request.relocatable ? "-dc" : "-c",
                         request.source, "-o", request.output};
 }
@@ -95,6 +96,7 @@ Compiled compileObject(const Session& session, const CompileRequest& request) {
                                      objectArguments(request, temp.file("unit.cubin")));
   argv.erase(argv.begin());
   Compiled compiled = compileAsCommand(splitCompile, session, request, nvccFlagTable(), argv);
+  if (compiled.isSkipped) return compiled;
   const auto says = [&](const char* text) {
     return compiled.output.find(text) != std::string::npos;
   };

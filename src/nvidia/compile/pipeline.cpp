@@ -7,12 +7,15 @@
 #include "action/explanation.h"
 #include "admission/job_slots.h"
 #include "elf/reader.h"
+#include "nvidia/compile/file_stamps.h"
 #include "nvidia/compile/front_end.h"
 #include "nvidia/compile/module_id.h"
 #include "nvidia/compile/ptxas_threads.h"
 #include "nvidia/elf.h"
 #include "nvidia/ptx.h"
+#include "nvidia/whole_program.h"
 #include "support/argv.h"
+#include "support/depfile.h"
 
 namespace fatlink::nvidia {
 namespace {
@@ -41,27 +44,46 @@ void expectEveryKernel(const PtxModule& ptx, std::string_view cubin) {
                     demangle(function.symbol));
 }
 
-Result runPtxas(const Workspace& workspace, const Command& step, llvm::StringRef text,
-                const PtxModule& ptx) {
+Result runPtxas(const Workspace& workspace, Command step, llvm::StringRef text,
+                const PtxModule& ptx, bool mayBeWholeProgram) {
+  const std::optional<std::string> whole =
+      mayBeWholeProgram && contains(step.argv, "-o") ? asWholeProgram(text, ptx) : std::nullopt;
+  if (whole) {
+    replaceArgument(step.argv, "--compile-only", {"--extensible-whole-program"});
+    replaceArgument(step.argv, workspace.file("unit.ptx"), {workspace.file("whole.unit.ptx")});
+    writeFile(workspace.file("whole.unit.ptx"), *whole);
+  }
   if (workspace.refusal) return runAsItIs(workspace, step);
   Action action = actionOf(workspace, step);
   action.kernels = std::ranges::count(ptx.functions, true, &PtxFunction::isKernel);
   // For a virtual architecture it only checks the PTX, and -e leaves kernels out.
   const bool makesAll = contains(step.argv, "-o") && valuesAfter(step.argv, "--entry").empty() &&
                         !contains(step.argv, "-e");
-  for (const llvm::StringRef rest : llvm::drop_begin(llvm::split(text, kFileDirective))) {
-    action.cutOff = CutOff::FileTimes;
-    const std::string file = rest.split('"').second.split('"').first.str();
-    action.digest += modificationOf(file) + " ";
-    if (!file.starts_with('/')) action.command.directory = absolutePath(".");
-  }
   const auto assemble = [&] {
     Result fresh = executePtxas(workspace.session, action, ptx);
     if (fresh.status == 0 && makesAll)
       expectEveryKernel(ptx, fresh.outputs[outputAfter(action, "-o")]);
     return fresh;
   };
-  return deliver(workspace, action, workspace.session.run(action, assemble));
+  const FileStamps stamps(text);
+  if (stamps.isEmpty() || !contains(step.argv, "-o"))
+    return deliver(workspace, action, workspace.session.run(action, assemble));
+
+  action.cutOff = CutOff::FileTimes;
+  action.digest = stamps.digest();
+  if (stamps.hasRelativePath()) action.command.directory = absolutePath(".");
+  const size_t cubin = outputAfter(action, "-o");
+  ActionCache& cache = *workspace.session.cache;
+  if (std::optional<Result> known = workspace.session.find(action)) {
+    stamps.restore(known->outputs[cubin]);
+    return deliver(workspace, action, *known);
+  }
+  const Result fresh = assemble();
+  if (Result kept = fresh; fresh.status == 0 && stamps.hide(kept.outputs[cubin]))
+    cache.keep(action, kept);
+  else if (fresh.status == 0)
+    cache.tally().note(Refusal(Reason::ReadsFiles, "ptxas has recorded another time of a source"));
+  return deliver(workspace, action, fresh);
 }
 
 // Without the numbers that count from the start of the module, and without line information.
@@ -136,7 +158,7 @@ Outcome compileArchitecture(const Workspace& workspace, const Stages& stages, Co
       explainCompile(workspace, cicc, cicc, text, ptx, ranCicc, ranCicc);
     for (const Command& ptxas : stages.ptxas) {
       if (outcome.status != 0 || !readsPtx(ptxas)) continue;
-      const Result assembled = runPtxas(workspace, ptxas, text, ptx);
+      const Result assembled = runPtxas(workspace, ptxas, text, ptx, stages.mayBeWholeProgram);
       outcome.append(assembled);
       explainCompile(workspace, cicc, ptxas, text, ptx, ranCicc, !assembled.isReused);
       for (const std::string& cubin : valuesOf(ptxas.argv, "-o"))
@@ -148,6 +170,26 @@ Outcome compileArchitecture(const Workspace& workspace, const Stages& stages, Co
     throw Refusal(Reason::IdInCode, "the device code holds its module id as data");
   outcome.output = id->restoreText(outcome.output);
   return outcome;
+}
+
+// The host compiler would read a forced include again, after the preprocessor's text.
+bool isSkipped(const Workspace& workspace, const Stages& stages) {
+  if (!stages.skips || workspace.refusal || workspace.provenance->holdsTimes) return false;
+  for (const Command& step : stages.host)
+    if (asksForWarningOfUse(join(step.argv, " ")) || !valuesAfter(step.argv, "-include").empty() ||
+        !valuesAfter(step.argv, "--include").empty())
+      return false;
+  Preprocessed preprocessed{.search = workspace.provenance->search};
+  for (const Command& step : stages.preprocess) {
+    preprocessed.texts.push_back(MappedFile(valuesOf(step.argv, "-o").back()).bytes());
+    for (const std::string& depfile : valuesOf(step.argv, "-MF"))
+      append(preprocessed.listed, parseDepfile(readFile(depfile)));
+  }
+  if (!stages.skips(preprocessed)) return false;
+  for (const std::vector<Command>* stage :
+       {&stages.cudafe, &stages.cicc, &stages.ptxas, &stages.host})
+    for (const Command& step : *stage) workspace.session.noteSpared(step.argv);
+  return true;
 }
 
 }  // namespace
@@ -201,10 +243,10 @@ void nameFilesByArchitecture(const Workspace& workspace, std::vector<Command>& s
         }
 }
 
-Outcome runStages(const Workspace& workspace, const Stages& stages) {
+Compiled runStages(const Workspace& workspace, const Stages& stages) {
   const bool dryRun = workspace.session.dryRun;
   if (workspace.refusal) workspace.session.tally().note(*workspace.refusal);
-  Outcome all;
+  Compiled all;
   const auto run = [&](const std::vector<Command>& steps,
                        const std::function<Outcome(const Command&)>& runOne) {
     if (all.status != 0 || steps.empty()) return;
@@ -220,6 +262,7 @@ Outcome runStages(const Workspace& workspace, const Stages& stages) {
       workspace.provenance->holdsDirectory |= keepsDirectory(step);
       workspace.provenance->holdsTimes = workspace.provenance->holdsPaths |= keepsPositions(step);
     }
+    if (all.output.empty() && isSkipped(workspace, stages)) return {.isSkipped = true};
     stages.afterPreprocessing();
   }
   run(stages.cudafe, std::bind_front(runCudafe, workspace));
@@ -229,6 +272,9 @@ Outcome runStages(const Workspace& workspace, const Stages& stages) {
        {std::vector(stages.cicc.begin(), others), std::vector(others, stages.cicc.end())})
     run(part, std::bind_front(compileArchitecture, workspace, std::cref(stages)));
   if (dryRun) run(stages.ptxas, {});
+  for (const Command& step : stages.cicc)
+    if (const std::string ptx = valuesOf(step.argv, "-o").back(); isFile(ptx))
+      workspace.provenance->holdsCounts |= namesLocalVariable(MappedFile(ptx).bytes());
   // They are most of the temporary space, and the host compiler is about to need as much again.
   if (!dryRun && !workspace.session.keepTemps && !stages.cicc.empty())
     for (const Command& step : stages.preprocess)

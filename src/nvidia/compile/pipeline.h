@@ -12,10 +12,12 @@ struct Stages {
 
   std::vector<Command> preprocess, cudafe, cicc, ptxas, fatbinary, host;
 
+  std::function<bool(const Preprocessed&)> skips;  // As in a CompileRequest.
   std::function<void()> afterPreprocessing;
   // Whether cicc and ptxas work on a placeholder, as module_id.h describes: for the module id that
   // cudafe++ has made, or else for the id of a library's source, which is part of that.
   bool hidesModuleId = false;
+  bool mayBeWholeProgram = false;  // For a library's device half, as nvidia/whole_program.h says.
   std::function<Outcome(const Command&)> compileHost;
 };
 
@@ -25,6 +27,6 @@ void nameFilesByArchitecture(const Workspace& workspace, std::vector<Command>& s
 
 // Each stage runs on the free job slots. As with nvcc, messages come in the order of the steps and
 // end with the first failure.
-Outcome runStages(const Workspace& workspace, const Stages& stages);
+Compiled runStages(const Workspace& workspace, const Stages& stages);
 
 }  // namespace fatlink::nvidia

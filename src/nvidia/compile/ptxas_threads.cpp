@@ -13,8 +13,6 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Endian.h>
 
-#include <set>
-
 #include "elf/packed.h"
 #include "elf/reader.h"
 
@@ -71,31 +69,6 @@ bool removeFromNote(std::string& cubin, const std::string& option) {
 }
 
 }  // namespace
-
-// Each mention of a function must be its declaration, its definition or a call. cicc may put a
-// call's target on a line of its own.
-bool hasOnlyDirectCalls(const PtxModule& ptx) {
-  for (const llvm::StringRef rest :
-       llvm::drop_begin(llvm::split(ptx.declarations, ".extern .func")))
-    if (const llvm::StringRef header = rest.split(';').first;
-        !header.contains(" vprintf\n") && !header.contains(" __assertfail\n"))
-      return false;
-  std::set<std::string_view> callees;
-  for (const PtxFunction& function : ptx.functions)
-    if (!function.isKernel) callees.insert(function.symbol);
-  const auto isDirect = [&](llvm::StringRef line) {
-    if (line.contains(".callprototype") || line.contains(".calltargets")) return false;
-    if (callees.empty() || line.contains(".func ") || line.ltrim().starts_with("call")) return true;
-    const Strings words = fatlink::split(line.split("//").first, " \t,;(){}[]+=");
-    return (words.size() == 1 && line.rtrim().ends_with(",")) ||
-           std::ranges::none_of(words,
-                                [&](const std::string& word) { return callees.contains(word); });
-  };
-  return llvm::all_of(llvm::split(ptx.declarations, '\n'), isDirect) &&
-         std::ranges::all_of(ptx.functions, [&](const PtxFunction& function) {
-           return llvm::all_of(llvm::split(function.text, '\n'), isDirect);
-         });
-}
 
 Result executePtxas(const Session& session, Action ptxas, const PtxModule& ptx) {
   if (gainsFromThreads(session.toolchain(), ptxas, ptx)) ptxas.threadsFlag = "--split-compile=";

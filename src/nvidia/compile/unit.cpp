@@ -68,6 +68,8 @@ class UnitHalf {
                             request.task(), &remarks_)
                     .steps) {
     stages_.hidesModuleId = hidesId;
+    stages_.skips = request.skips;
+    stages_.mayBeWholeProgram = request.part == Part::Device;
     const Toolchain& toolchain = session.toolchain();
     if (!workspace_.refusal)
       workspace_.refusal =
@@ -86,9 +88,11 @@ class UnitHalf {
   }
 
   Compiled compile() {
-    Compiled compiled{request_.part == Part::Host ? compileHostHalf() : compileDeviceHalf()};
+    Compiled compiled = request_.part == Part::Host ? compileHostHalf() : compileDeviceHalf();
+    if (compiled.isSkipped) return compiled;
     compiled.output =
-        remarks_ + replaceAll(compiled.output, "unit.ptx", "the PTX of " + request_.source);
+        remarks_ + replaceAll(replaceAll(compiled.output, "whole.unit.ptx", "unit.ptx"), "unit.ptx",
+                              "the PTX of " + request_.source);
     if (compiled.status != 0 || session_.dryRun) return compiled;
     for (const Command& step : stages_.preprocess)
       append(compiled.dependencies, parseDepfile(readFile(valuesOf(step.argv, "-MF").back())));
@@ -136,7 +140,7 @@ class UnitHalf {
   }
 
   // CUDA 12.0 to 12.2 cannot stop after the front end, but can stop at the IR for LTO.
-  Outcome compileHostHalf() {
+  Compiled compileHostHalf() {
     stages_.cicc.at(0).argv.emplace_back(
         nvccHasFlag(session_, "--fdevice-syntax-only") ? "--device-syntax-only" : "-lto");
     stages_.ptxas.clear();
@@ -190,7 +194,7 @@ class UnitHalf {
     return outcome;
   }
 
-  Outcome compileDeviceHalf() {
+  Compiled compileDeviceHalf() {
     const Emit emit = request_.emit;
     Command pack = stages_.fatbinary.at(0);
     for (std::string& argument : pack.argv)
@@ -204,7 +208,8 @@ class UnitHalf {
     if (isWhole) workspace_.refusal = whole;
     if (emit == Emit::Preprocessed) workspace_.refusal.reset();
 
-    Outcome outcome = runStages(workspace_, stages_);
+    Compiled outcome = runStages(workspace_, stages_);
+    if (outcome.isSkipped) return outcome;
     if (outcome.status == 0 && isWhole) outcome.append(launchNvcc());
     if (outcome.status != 0 || session_.dryRun) return outcome;
     const std::string ptx = scratch_.file("unit.ptx");

@@ -62,8 +62,11 @@ class Packer {
       : session_(session), pipeline_(toolkitPipeline(session)), scratch_(session.keepTemps) {}
 
   // Returns the path of the container.
-  std::string packMachineCode(const std::vector<LinkedImage>& images, bool compress) const {
-    Strings arguments{"-link", compress ? "-compress-all" : "-compress=false"};
+  std::string packMachineCode(const std::vector<LinkedImage>& images,
+                              Compression compression) const {
+    Strings arguments{"-link"};
+    if (compression != Compression::Default)
+      arguments.emplace_back(compression == Compression::All ? "-compress-all" : "-compress=false");
     for (const LinkedImage& image : images)
       if (image.arch.machineCode) arguments.push_back(stage("elf", image.arch, image.file.code));
     return pack(arguments, "linked.fatbin");
@@ -126,7 +129,7 @@ std::vector<std::string_view> distinctLibraries(const std::vector<LinkedImage>& 
 void bundle(const Session& session, const BundleJob& job) {
   const std::vector<LinkedImage> images = readImages(job.images);
   Packer packer(session);
-  const std::string linked = packer.packMachineCode(images, job.compress);
+  const std::string linked = packer.packMachineCode(images, job.compression);
   if (session.dryRun) return;
   const MappedFile machineCode(linked);
   expectWholeFatBinary(machineCode.bytes());

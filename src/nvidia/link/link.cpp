@@ -8,6 +8,7 @@
 #include "elf/writer.h"
 #include "nvidia/container/device_file.h"
 #include "nvidia/container/fat_binary.h"
+#include "nvidia/cubin.h"
 #include "nvidia/elf.h"
 #include "nvidia/link/host_archives.h"
 #include "nvidia/link/link_inputs.h"
@@ -15,6 +16,7 @@
 #include "nvidia/link/shared_map.h"
 #include "nvidia/nvcc.h"
 #include "nvidia/steps.h"
+#include "nvidia/whole_program.h"
 #include "support/argv.h"
 #include "support/expected.h"
 #include "support/files.h"
@@ -58,12 +60,25 @@ class DeviceLink {
     while (outcome.status > 0 && supply(undefinedSymbols(outcome.output)))
       outcome = attempt(nvlink);
     report(outcome);
+    checkDynamicShared();
     if (!session_.dryRun) writeImage(nvlink);
   }
 
  private:
   bool supply(const Strings& missing) {
     return !missing.empty() && (pullMembers(modules_, missing) || pullPrelinked(modules_));
+  }
+
+  // In relocatable code, an array without a bound would be the one that another source defines.
+  void checkDynamicShared() const {
+    for (const Module& user : modules_)
+      for (const std::string& array : valuesAfter(user.defined, kDynamicSharedMark))
+        for (const Module& other : modules_)
+          if (user.linked && other.linked && contains(other.defined, array))
+            fail(
+                "cannot link for {}: {} takes {} for dynamic shared memory, but {} defines it\n"
+                "  give the array its size where it is declared, or another name",
+                job_.arch, user.name, readableName(array), other.name);
   }
 
   bool needsLto() const {
@@ -130,7 +145,26 @@ class DeviceLink {
       list += format("\"{}\"\n", copy);
     }
     writeFile(scratch_.file("inputs"), list);
-    return session_.execute({nvlink});
+    const auto isWhole = [](const Module& module) {
+      return module.linked && elfKindOf(module.code) == ElfKind::ExtensibleCubin;
+    };
+    return std::ranges::any_of(modules_, isWhole) ? runWithWholePrograms(nvlink)
+                                                  : session_.execute({nvlink});
+  }
+
+  // nvlink warns of every other input, since it cannot know what whole_program.h has made sure of.
+  Outcome runWithWholePrograms(Command nvlink) const {
+    const bool failsOnWarnings = std::erase(nvlink.argv, "--warning-as-error") != 0;
+    Outcome outcome = session_.execute({nvlink});
+    Strings lines = split(outcome.output, "\n");
+    std::erase_if(lines, [](const std::string& line) {
+      return line.ends_with("-ewp compiled objects should only link with libcudadevrt");
+    });
+    outcome.output = join(lines, "\n");
+    if (failsOnWarnings && outcome.status == 0 &&
+        outcome.output.find("warning") != std::string::npos)
+      outcome.status = 1;
+    return outcome;
   }
 
   void report(const Outcome& outcome) const {

@@ -27,11 +27,12 @@ class ModuleReader {
   void read(const std::string& name, std::string_view bytes, bool member) {
     const DeviceFile file = readDeviceFile(bytes, name);
     const ElfKind kind = elfKindOf(file.code);
-    if (kind == ElfKind::RelocatableCubin)
+    if (kind == ElfKind::RelocatableCubin ||
+        (kind == ElfKind::ExtensibleCubin && !file.arch.empty()))
       readCubin(name, file, member);
     else if (kind == ElfKind::Host)
       readHostObject(name, bytes, member);
-    else if (kind == ElfKind::LinkedCubin)
+    else if (kind == ElfKind::LinkedCubin || kind == ElfKind::ExtensibleCubin)
       fail("{}: already linked\n  compile it with fatlink, or with nvcc -rdc=true", name);
     else if (!isFatBinary(file.code))
       fail("{}: not an NVIDIA device object", name);
