@@ -6,6 +6,7 @@ from amdgpu import linking
 from amdgpu.linking import bare
 from amdgpu.oracle import rules
 from amdgpu.oracle.disassembly import function_names
+from support import toolchain
 
 LARGE_BODY = """{
     _Pragma("unroll") for (int i = 0; i < 600; ++i) x = x * (x + i) + *y;
@@ -53,3 +54,23 @@ def test_inline_function_has_one_address_in_all_files(ws, hipcxx):
     code, _ = linking.link(ws, hipcxx, "gfx942", sources)
     rules.check(code)
     assert function_names(code).count("_Z4hookj") == 1
+
+
+def test_a_function_of_forced_inlines_needs_no_scratch(ws):
+    """The kernel library grew by 3% when those were private to the passes before the inliner."""
+    kernels = toolchain.ROOT / "kernels"
+    ws.fatlink("generate", kernels / "spec.py", "--only=reduce_sum_f32_shuffle_2", "-o", "out")
+    (source,) = (ws / "out").rglob("*reduce_sum_f32_shuffle_2.cu")
+    flags = [
+        "-O3",
+        "-DNDEBUG",
+        "--max-threads=256",
+        f"-I{kernels}",
+        f"-I{kernels}/include",
+        "-Iout",
+    ]
+    compiler = f"--compiler={toolchain.hipcxx()}"
+    ws.fatlink("compile", "--arch=gfx942", compiler, *flags, "--emit=asm", source, "-o", "k.s")
+    assembly = (ws / "k.s").read_text()
+    assert "s_setpc_b64" in assembly
+    assert "scratch_store" not in assembly

@@ -82,10 +82,10 @@ def test_edit_generates_only_the_kernels_that_it_changes(ws, hipcxx, debug):
 def test_hundreds_of_tiny_kernels_share_pieces_and_an_edit_still_reaches_few(compiler):
     source = "".join(f"__global__ void k{n}(int* out) {{ *out = {n}; }}\n" for n in range(400))
     compiler.compile(source, "-v")
-    assert 100 < len(re.findall(r" \d+\.bc\b", compiler.said)) <= 128
+    assert 50 < len(re.findall(r" \d+\.bc\b", compiler.said)) <= 64
     before = compiler.kernels("compiled")
     edited = compiler.compile(source.replace("= 7;", "= 1000;"))
-    assert 1 <= compiler.kernels("compiled") - before <= 10
+    assert 1 <= compiler.kernels("compiled") - before <= 15
     assert edited == Compiler(compiler.ws, compiler.hipcxx).compile(
         source.replace("= 7;", "= 1000;")
     )

@@ -19,11 +19,14 @@ template <int N> __device__ int scaled(int x) {
 """
 HARD = {
     "virtual calls": """
+        extern "C" __attribute__((weak, visibility("default"))) __device__ void __cxa_pure_virtual() {
+          __builtin_trap();
+        }
         struct Shape { __device__ virtual ~Shape() {} __device__ virtual int area() = 0; };
         struct Square : Shape { int side; __device__ int area() override { return scaled<1>(side); } };
         __device__ void* operator new(size_t, void* place) { return place; }
-        __device__ void operator delete(void*) {}
-        __device__ void operator delete(void*, size_t) {}
+        __device__ inline void operator delete(void*) noexcept {}
+        __device__ inline void operator delete(void*, size_t) noexcept {}
         __global__ void make(Square* p) { new (p) Square; }
         __global__ void use(Shape* p, int* out) { *out = p->area(); }
         """,
@@ -84,7 +87,9 @@ def test_a_helper_that_is_always_inlined_ties_no_kernel_to_another(ws, inlining)
 def test_pieces_have_the_compilers_lines_variables_and_checksums(ws, hipcxx, flag):
     ws.write("scaled.h", SCALED)
     source = '#include "scaled.h"\nenum Colour { kRed };\n__device__ Colour colour;\n' + PLAIN
-    source += "__global__ void stage(int* p) { __shared__ int tile[8]; tile[*p] = 1; *p = tile[1]; }\n"
+    source += (
+        "__global__ void stage(int* p) { __shared__ int tile[8]; tile[*p] = 1; *p = tile[1]; }\n"
+    )
     command = [*verifying.clang(hipcxx).command, flag, "-fPIC", "-c", "a.cu", "-o", "a.o"]
     dwarfdump = toolchain.llvm_tool("llvm-dwarfdump")
 

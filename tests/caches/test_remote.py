@@ -62,6 +62,14 @@ def test_machines_share_through_nginx(ws, compiler, nginx):
     assert 0 < sum(map(len, entries)) < 1_000_000
 
 
+def test_a_setting_that_stops_the_helper_warns_once_for_a_build(ws):
+    env = {"FATLINK_REMOTE_CACHE": "s3://kernels", "AWS_ACCESS_KEY_ID": "only this one"}
+    checkout = machine(ws, "one", clang(), env | {"AWS_ENDPOINT_URL": "http://127.0.0.1:1"})
+    said = [checkout.fatlink(*checkout.command("-c"), env=checkout.env).stderr for _ in range(2)]
+    assert "only one of" in said[0]
+    assert not said[1]
+
+
 def test_machines_share_through_s3(ws):
     with servers.minio(ws) as keys:
         env = keys | {"FATLINK_REMOTE_CACHE": " s3://kernels/a+b=c:d e//\n"}

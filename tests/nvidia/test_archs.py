@@ -77,6 +77,19 @@ def test_bundle_refuses_two_images_of_a_processor_and_compresses(ws):
     assert steps.contents(ws, "small.fatbin") == ["sm_90.cubin"]
 
 
+def test_a_large_image_is_compressed_as_nvcc_would_unless_that_is_turned_off(ws):
+    table = steps.compile_text(ws, "table.cu", "__device__ char table[12 << 20] = {1};")
+    image = steps.link(ws, "sm_90", table)
+    ws.run(toolchain.nvcc(), "-arch=sm_90", "-dc", "table.cu", "-o", "stock.o")
+    ws.run(toolchain.nvcc(), "-arch=sm_90", "-dlink", "stock.o", "-o", "linked.o")
+    ws.fatlink("bundle", image, "-o", "usual.fatbin")
+    ws.fatlink("bundle", image, "--no-compress", "-o", "plain.fatbin")
+    assert (ws / "usual.fatbin").stat().st_size <= (ws / "linked.o").stat().st_size
+    assert (ws / "plain.fatbin").stat().st_size > 12 << 20
+    both = ws.fatlink_fails("bundle", image, "--compress", "--no-compress", "-o", "x")
+    assert "exclude each other" in both
+
+
 @pytest.mark.parametrize(("arch", "holds"), [("sm_80", False), ("sm_90", True)])
 def test_guard(ws, arch, holds):
     guard = "--guard=CUDART_VERSION >= 12010 && __CUDA_ARCH__ >= 900"

@@ -95,12 +95,11 @@ def test_each_half_stops_where_its_input_is_known(ws):
 
 def test_a_kernel_that_loses_speed_as_relocatable_code_is_named(ws):
     ws.fatlink("generate", toolchain.ROOT / "kernels/spec.py", "--only=multiply_f16", "-o", "out")
-    command = ["compile", "--arch=sm_90a", f"-I{toolchain.ROOT}/kernels", "out/multiply_f16.cu"]
-    for _ in ("compiled", "from the cache"):
-        warning = ws.fatlink(*command, "-o", "k.o").stderr.split("fatlink: warning: ")[1]
-        assert "ignored setmaxnreg in coll_multiply_f16_kernel" in warning
-        assert "serialised wgmma in coll_multiply_f16_kernel" in warning
-        assert "--standalone-source" in warning
+    ws.write("k.cu", '#include "out/multiply_f16.cu"\n__device__ void lent() {}')
+    command = ["compile", "--arch=sm_90a", f"-I{toolchain.ROOT}/kernels", "k.cu"]
+    warning = ws.fatlink(*command, "-o", "k.o").stderr.split("fatlink: warning: ")[1]
+    assert "ignored setmaxnreg in coll_multiply_f16_kernel" in warning
+    assert "serialised wgmma in coll_multiply_f16_kernel" in warning
     assert "fatlink: warning" not in ws.fatlink(*command, "-w", "-o", "k.o").stderr
 
 

@@ -122,12 +122,8 @@ def test_edits_stop_at_the_first_step_that_they_leave_unchanged(ws, nvcc):
     assert after("    // Moves every line, and the warning with them.\n\n" + HEADER) == set()
     unused = "    __device__ inline int spare(int x) {\n      return 3 * x;\n    }\n"
     assert after(unused + HEADER) == {"cudafe++", "front end", "host"}
-    assert after(HEADER.replace("unroll 2", "unroll 1")) == {
-        "cudafe++",
-        "front end",
-        "cicc",
-        "ptxas",
-    }
+    # The kernel's own text shows this edit, so its IR is not worth a look.
+    assert after(HEADER.replace("unroll 2", "unroll 1")) == {"cudafe++", "cicc", "ptxas"}
 
 
 def test_another_checkout_is_served_and_equals_a_clean_build(ws, nvcc, monkeypatch):
@@ -144,19 +140,39 @@ def test_another_checkout_is_served_and_equals_a_clean_build(ws, nvcc, monkeypat
     assert build("two") == (EVERYTHING, served)
 
 
+POSITION = """
+    struct Place {
+      static __device__ constexpr int current(int line = __builtin_LINE()) { return line; }
+    };
+"""
+
+
 @pytest.mark.parametrize(
-    ("flags", "expression"),
+    ("expression", "tools"),
     [
-        (["-lineinfo"], "1"),
-        ([], "__builtin_LINE()"),
+        ("__builtin_LINE()", {"cudafe++", "cicc", "ptxas"}),
+        ("Place::current()", {"cudafe++", "cicc", "ptxas"}),
+        ("1", set()),
     ],
 )
-def test_lines_count_where_the_code_can_see_them(ws, nvcc, flags, expression):
-    header = HEADER.replace("x * x + 1", f"x * x + {expression}")
+def test_lines_count_where_the_code_can_see_them(ws, nvcc, expression, tools):
+    header = POSITION + HEADER.replace("x * x + 1", f"x * x + {expression}")
     write_project(ws, header)
-    launched(ws, nvcc, "-c", "-arch=sm_80", *flags, check=False)
-    write_project(ws, "// A comment.\n" + header)
-    assert "cicc" in launched(ws, nvcc, "-c", "-arch=sm_80", *flags)
+    launched(ws, nvcc, "-c", "-arch=sm_80", check=False)
+    write_project(ws, "    // A comment.\n" + header)
+    assert launched(ws, nvcc, "-c", "-arch=sm_80") - {"host"} == tools
+
+
+@pytest.mark.parametrize("arch", ["sm_80", "sm_100"])
+def test_line_information_is_nvccs_after_comments(ws, nvcc, arch):
+    def after(header, time):
+        write_project(ws, header, SOURCE.replace("counter++", "counter++ + (NULL != data) + *data"))
+        os.utime(ws / "a b/k.h", (time, time))
+        return launched(ws, nvcc, "-c", f"-arch={arch}", "-lineinfo")
+
+    assert after(HEADER, 1_500_000_000) == EVERYTHING
+    assert after(HEADER + "    // Moves no line.\n", 1_600_000_000) == set()
+    assert after("    // Moves them all.\n" + HEADER, 1_700_000_000) == {"ptxas"}
 
 
 def test_assert_of_a_newer_glibc_keeps_its_line_and_ties_no_other(ws, nvcc):

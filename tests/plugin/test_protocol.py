@@ -64,7 +64,10 @@ def test_pieces_are_named_by_their_own_code_alone(ws, hipcxx):
     def pieces(value):
         with connection(ws, hipcxx, value) as ask:
             assert ask({"declared": None}) == {"symbols": ["elsewhere"]}
-            assert ask({"digest": True})["kernels"] == ["one", "two"]
+            assert ask({"digest": {"object": True, "hide_checksums": True}})["kernels"] == [
+                "one",
+                "two",
+            ]
             listing = ask({"cut": None})
             assert ask({"write": [0, 1]}) == {}
         assert (ws / "1.bc").read_bytes().startswith(b"BC")
@@ -92,7 +95,7 @@ def test_a_request_that_breaks_the_protocol_gets_an_error(ws, hipcxx):
             ({"skip": [{}]}, "malformed"),
         ]:
             assert words in ask(request)["error"]
-        ask({"digest": True})
+        ask({"digest": {"object": True, "hide_checksums": True}})
         ask({"cut": None})
         assert "no such piece" in ask({"write": [7]})["error"]
         assert "malformed" in ask({"write": [-1]})["error"]

@@ -65,7 +65,11 @@ SEEN = {
     "a prototype that declares a struct": ("void f(struct S*);", "", "S* pointer;"),
     "a type that only a prototype needs": ("struct S; void f(S*);", "void f(S*);", ""),
     "a name that the source declares too": ("", "void clash(int);", "int clash;"),
-    "a warning": ("[[deprecated]] typedef int Old;", "[[deprecated]] typedef int Old; Old f();", ""),
+    "a warning": (
+        "[[deprecated]] typedef int Old;",
+        "[[deprecated]] typedef int Old; Old f();",
+        "",
+    ),
     "the last use of something static": (
         "static int f() { return 1; } template <class T> int g() { return f(); }",
         "static int f() { return 1; }",

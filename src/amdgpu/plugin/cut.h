@@ -171,8 +171,10 @@ class Cutter {
   static constexpr uint64_t kOwnCodePerCopy = 4;
 
   // Setting up LLVM's passes for a piece takes about as long as generating this many instructions.
-  static constexpr uint64_t kTinyPiece = 100;
-  static constexpr uint64_t kTinyBuckets = 128;
+  // A module that is cut before any pass has run has about three times as many.
+  static constexpr uint64_t kTinyPiece = 130;
+  static constexpr uint64_t kTinyUnoptimisedPiece = 3 * kTinyPiece;
+  static constexpr uint64_t kTinyBuckets = 64;
 
   static bool isStaticVariable(GlobalValue* symbol) {
     return isa<GlobalVariable>(symbol) && symbol->hasLocalLinkage() && !isLds(*symbol) &&
@@ -315,11 +317,12 @@ class Cutter {
     }
   }
 
-  static void joinTinyPieces(ArrayRef<Piece> singles, IntEqClasses& groups) {
+  void joinTinyPieces(ArrayRef<Piece> singles, IntEqClasses& groups) const {
     SmallVector<unsigned> tiny;
     for (unsigned index = 0; index + 1 < singles.size(); ++index)
-      if (singles[index].instructions < kTinyPiece) tiny.push_back(index);
-    if (tiny.size() > 2 * kTinyBuckets) joinInBuckets(singles, tiny, kTinyBuckets, groups);
+      if (singles[index].instructions < (selfContained_ ? kTinyPiece : kTinyUnoptimisedPiece))
+        tiny.push_back(index);
+    if (tiny.size() > 4 * kTinyBuckets) joinInBuckets(singles, tiny, kTinyBuckets, groups);
   }
 
   // A bucket depends on its roots' names, so that an edit of one leaves the others in theirs.

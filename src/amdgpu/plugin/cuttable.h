@@ -72,11 +72,12 @@ inline bool canBeCut(Module& module) {
 }
 
 // Such as __cxa_pure_virtual, which HIP's headers put into every module. It stays in the image, and
-// has nothing to do with any other function.
+// no other function calls it or is called by it.
 inline bool isLoneExport(GlobalValue& symbol) {
   const auto isIntrinsic = [](GlobalValue* named) { return named->getName().starts_with("llvm."); };
-  if (!isa<Function>(symbol) || isKernel(cast<Function>(symbol)) || !symbol.use_empty() ||
-      symbol.hasHiddenVisibility() || symbol.isDiscardableIfUnused())
+  if (!isa<Function>(symbol) || isKernel(cast<Function>(symbol)) ||
+      any_of(symbol.users(), IsaPred<Instruction>) || symbol.hasHiddenVisibility() ||
+      symbol.isDiscardableIfUnused())
     return false;
   const References references = referencesOf(symbol);
   return references.indirectCalls.empty() && all_of(references.symbols, isIntrinsic);

@@ -124,17 +124,17 @@ inline void dropAddressesFromMetadata(Module& module) {
 // names. What belongs to no piece goes with the one that owns the variables.
 class UnitLists {
  public:
-  explicit UnitLists(Module& whole) {
+  // `defined` are the symbols that some piece defines.
+  UnitLists(Module& whole, const SymbolSet& defined) : attached_(variablesOf(defined)) {
     for (DICompileUnit* unit : whole.debug_compile_units())
       for (unsigned index = 0; index < unit->getNumOperands(); ++index)
         if (auto* items = dyn_cast_or_null<MDTuple>(unit->getOperand(index)))
           lists_.push_back({unit, index, items});
-    attached_ = variablesOf(whole);
   }
 
   // The units then have this piece's lists, until the next call.
   void selectFor(Module& piece, bool takesTheRest) const {
-    const DenseSet<Metadata*> own = variablesOf(piece);
+    const DenseSet<Metadata*> own = variablesOf(make_pointer_range(piece.globals()));
     SetVector<MDNode*> units;
     for (const auto& [unit, index, all] : lists_) {
       SmallVector<Metadata*> items;
@@ -160,10 +160,12 @@ class UnitLists {
     return import != nullptr && import->getTag() == dwarf::DW_TAG_imported_module;
   }
 
-  static DenseSet<Metadata*> variablesOf(Module& module) {
+  template <class Symbols>
+  static DenseSet<Metadata*> variablesOf(const Symbols& symbols) {
     SmallVector<MDNode*> variables;
-    for (GlobalVariable& variable : module.globals())
-      if (!variable.isDeclarationForLinker()) variable.getMetadata(LLVMContext::MD_dbg, variables);
+    for (GlobalValue* symbol : symbols)
+      if (isa<GlobalVariable>(symbol) && !symbol->isDeclarationForLinker())
+        cast<GlobalVariable>(symbol)->getMetadata(LLVMContext::MD_dbg, variables);
     return {variables.begin(), variables.end()};
   }
 

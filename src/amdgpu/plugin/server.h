@@ -133,7 +133,9 @@ class Server {
     if (!pieces_.empty()) {
       dropTypeNames(module_);
       dropAddressesFromMetadata(module_);
-      lists_.emplace(module_);
+      SymbolSet defined;
+      for (const Piece& piece : pieces_) defined.set_union(piece.definitions);
+      lists_.emplace(module_, defined);
     } else {
       for (Function* function : unnamed) function->setName("");
     }

@@ -58,10 +58,11 @@ class ReaderSearch {
 
   // A member's name, such as `current`, means something else in code that never names its class.
   bool callsReader(const Declaration& declaration, size_t i) const {
-    if (tokens_[i].kind != Token::Identifier || !tokens_[i + 1].isAnyOf({"(", "<", ")"}))
-      return false;
     const auto reader = owners_.find(tokens_[i].link);
-    if (reader == owners_.end()) return false;
+    if (tokens_[i].kind != Token::Identifier || reader == owners_.end()) return false;
+    size_t next = tokens_[i + 1].text == "<" ? tokens_.afterAngles(i + 1) : i + 1;
+    while (tokens_[next].text == ")") ++next;
+    if (tokens_[next].text != "(") return false;
     bool isCalled = reader->second == 0 || tokens_[i - 1].isAnyOf({"::", ".", "->", "template"});
     forEachMention(tokens_, declaration, [&](Name name) { isCalled |= name == reader->second; });
     return isCalled;

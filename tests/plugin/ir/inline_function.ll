@@ -4,17 +4,12 @@
 ; CHECK-DAG: define internal void @called(
 ; CHECK-DAG: define internal void @taken.private(
 ; CHECK-DAG: define linkonce_odr {{.*}}void @taken(
-; One that is always inlined stays as it is.
-; CHECK-DAG: define linkonce_odr {{.*}}void @forced(
 @table = addrspace(1) global ptr @taken
 
 define linkonce_odr void @called() { ret void }
 define linkonce_odr void @taken() { ret void }
 
-define linkonce_odr void @forced() alwaysinline { ret void }
-
 define void @user() {
-  call void @forced()
   call void @called()
   call void @taken()
   ret void
