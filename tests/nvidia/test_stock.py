@@ -175,6 +175,26 @@ def test_line_information_is_nvccs_after_comments(ws, nvcc, arch):
     assert after("    // Moves them all.\n" + HEADER, 1_700_000_000) == {"ptxas"}
 
 
+@pytest.mark.parametrize(
+    ("side", "beside", "tools"),
+    [
+        ("", "", {"cudafe++", "host"}),
+        ("", "int idle;", {"cudafe++", "host", "cicc"}),
+        ("__host__ __device__", "", EVERYTHING),
+    ],
+    ids=["host", "quoted in a warning", "device"],
+)
+def test_the_line_of_an_assertion_counts_only_on_its_side(ws, nvcc, side, beside, tools):
+    check = f"""
+    {side} void report(const char* file, unsigned line);
+    {side} void check() {{ {beside} report(__FILE__, static_cast<unsigned>(__LINE__)); }}
+    """
+    write_project(ws, HEADER + check)
+    launched(ws, nvcc, "-dc", "-arch=sm_80", check=False)
+    write_project(ws, "    // A comment.\n" + HEADER + check)
+    assert launched(ws, nvcc, "-dc", "-arch=sm_80") - {"front end"} == tools
+
+
 def test_assert_of_a_newer_glibc_keeps_its_line_and_ties_no_other(ws, nvcc):
     check = """
         #include <cassert>

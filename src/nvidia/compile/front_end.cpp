@@ -3,6 +3,7 @@
 // PTX get the real lines back.
 #include "nvidia/compile/front_end.h"
 
+#include "nvidia/compile/host_lines.h"
 #include "nvidia/compile/line_markers.h"
 #include "nvidia/compile/optimiser.h"
 #include "nvidia/ptx.h"
@@ -28,7 +29,8 @@ struct FrontEndInput {
 
 // The action's source points into the lines, so the two stay where they are made.
 std::shared_ptr<FrontEndInput> inputOf(const Workspace& workspace, const Command& step,
-                                       bool needsPositions) {
+                                       bool needsPositions,
+                                       const WithoutHostLines* masked = nullptr) {
   auto input = std::make_shared<FrontEndInput>(FrontEndInput{actionOf(workspace, step)});
   auto& [action, lines] = *input;
   if (stopsAtStubs(step)) action.label.name = kFrontEndAlone;
@@ -36,8 +38,8 @@ std::shared_ptr<FrontEndInput> inputOf(const Workspace& workspace, const Command
   if (needsPositions && (keepsDirectory(step) || hasRelativeFile(sourceOf(action))))
     action.command.directory = absolutePath(".");
   if (!needsPositions || !keepsDirectory(step))
-    lines = StableLines::of(sourceOf(action), workspace.session.toolchain().includePath,
-                            needsPositions);
+    lines = StableLines::of(masked != nullptr ? std::string_view(masked->text) : sourceOf(action),
+                            workspace.session.toolchain().includePath, needsPositions);
   if (lines) sourceOf(action) = {lines->text(), nullptr};
   if (lines && !needsPositions)
     setValue(argv, "--orig_src_file_name", fileName(valuesOf(argv, "--orig_src_file_name").at(0)));
@@ -74,6 +76,26 @@ Result runFrontEnd(const Workspace& workspace, const Command& step, const FrontE
   return deliver(workspace, input.action, std::move(result));
 }
 
+// cicc ends the stubs with their registration. Positions never matter to the stubs alone.
+Result runCiccOn(const Workspace& workspace, const Command& step, const WithoutHostLines* masked) {
+  constexpr std::string_view kCodeFlag = "--stub_file_name";
+  const bool isForStubs = stopsAtStubs(step);
+  const auto input = inputOf(workspace, step, !isForStubs && keepsPositions(step), masked);
+  const Action& action = input->action;
+  const bool makesPtx = contains(step.argv, "-o") && !hasAnyOf(step, "-lto --device-syntax-only");
+  return runFrontEnd(workspace, step, *input, kCodeFlag, [&] {
+    Result fresh = !isForStubs && !keepsDirectory(step)
+                       ? optimiseUnlessKnown(workspace.session, action)
+                       : workspace.session.execute(action);
+    if (fresh.status == 0)
+      expectWhole(llvm::StringRef(fresh.outputs[outputAfter(action, kCodeFlag)])
+                          .contains("Binary(__nv_cudaEntityRegisterCallback)") &&
+                      (!makesPtx || readPtx(fresh.outputs[outputAfter(action, "-o")]).isWhole),
+                  "cicc");
+    return fresh;
+  });
+}
+
 }  // namespace
 
 // cudafe++ ends its code by including the stubs.
@@ -101,29 +123,25 @@ Result runCudafe(const Workspace& workspace, const Command& step) {
   return result;
 }
 
-// cicc ends the stubs with their registration. Positions never matter to the stubs alone.
 Result runCicc(const Workspace& workspace, const Command& step) {
-  constexpr std::string_view kCodeFlag = "--stub_file_name";
-  const bool isForStubs = stopsAtStubs(step);
-  if (!isForStubs && contains(step.argv, "-show-src")) {
+  if (!stopsAtStubs(step) && contains(step.argv, "-show-src")) {
     workspace.session.tally().note(Refusal(Reason::ReadsFiles, "its PTX quotes the source"));
     return runAsItIs(workspace, step);
   }
   if (workspace.refusal) return runAsItIs(workspace, step);
-  const auto input = inputOf(workspace, step, !isForStubs && keepsPositions(step));
-  const Action& action = input->action;
-  const bool makesPtx = contains(step.argv, "-o") && !hasAnyOf(step, "-lto --device-syntax-only");
-  return runFrontEnd(workspace, step, *input, kCodeFlag, [&] {
-    Result fresh = !isForStubs && !keepsDirectory(step)
-                       ? optimiseUnlessKnown(workspace.session, action)
-                       : workspace.session.execute(action);
-    if (fresh.status == 0)
-      expectWhole(llvm::StringRef(fresh.outputs[outputAfter(action, kCodeFlag)])
-                          .contains("Binary(__nv_cudaEntityRegisterCallback)") &&
-                      (!makesPtx || readPtx(fresh.outputs[outputAfter(action, "-o")]).isWhole),
-                  "cicc");
-    return fresh;
-  });
+  const auto source =
+      std::ranges::find_if(step.argv, [](auto& word) { return word.ends_with(".ii"); });
+  if (const auto masked =
+          keepsDirectory(step) ? std::nullopt : WithoutHostLines::of(MappedFile(*source).bytes())) {
+    const Strings outputs = actionOf(workspace, step).outputs;
+    Result result = runCiccOn(workspace, step, &*masked);
+    const std::string ptx = valuesOf(step.argv, "-o").back();
+    if (result.status != 0 || !(masked->mayShowIn(result.output) ||
+                                (isFile(ptx) && masked->mayShowIn(MappedFile(ptx).bytes()))))
+      return result;
+    for (const std::string& output : outputs) std::remove(workspace.file(output).c_str());
+  }
+  return runCiccOn(workspace, step, nullptr);
 }
 
 bool stopsAtStubs(const Command& cicc) {
