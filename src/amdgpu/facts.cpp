@@ -8,12 +8,15 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "amdgpu/bitcode_facts.h"
 #include "amdgpu/container/containers.h"
 #include "amdgpu/descriptor.h"
 #include "amdgpu/link/bitcode.h"
+#include "amdgpu/loop_padding.h"
 #include "amdgpu/metadata.h"
+#include "amdgpu/target.h"
 #include "support/error.h"
 
 namespace fatlink::amdgpu {
@@ -43,6 +46,7 @@ class UnlinkedImage {
     for (Section& section : object_.sections)
       if ((section.flags & llvm::ELF::SHF_EXECINSTR) != 0) findAddressesIn(section);
     addLoadersRelocations();
+    removePaddingOfCallees();
   }
 
   const Object& object() const { return object_; }
@@ -113,6 +117,21 @@ class UnlinkedImage {
       if (!addReference(code, low, code.address + at + 4 + distance)) continue;
       clear(code, low, 4);
       clear(code, high, 4);
+    }
+  }
+
+  void removePaddingOfCallees() {
+    const std::string processor = Target::ofElfFlags(object_.flags).id();
+    std::set<std::pair<uint32_t, uint64_t>> done;
+    for (Symbol& symbol : object_.symbols) {
+      if (!symbol.isFunction || !symbol.isLocal || symbol.place != Symbol::Place::Section) continue;
+      Section& section = object_.sections[symbol.section];
+      if (symbol.value <= section.bytes.size() &&
+          symbol.size <= section.bytes.size() - symbol.value &&
+          done.emplace(symbol.section, symbol.value).second)
+        removeLoopPadding(
+            processor, symbol, section,
+            {&bytes_[section.bytes.data() - bytes_.data() + symbol.value], symbol.size});
     }
   }
 

@@ -76,6 +76,29 @@ def test_malloc(ws):
     assert compiled_by_edit(ws, command, source, "<2>(p[1])", "<2>(p[2])") == ["k2(int*)"]
 
 
+@pytest.mark.parametrize("arch", ["gfx1030", "gfx1100"])
+def test_the_padding_of_a_callees_loop_is_no_difference(ws, arch):
+    """In the compiler's image the second callee follows the first, and in a piece it starts anew."""
+    steps = "x = x * x + p[x];" * 6
+    source = f"""
+        __attribute__((noinline)) __device__ int small(int x) {{ return x * 3 + 1; }}
+        __attribute__((noinline)) __device__ int looping(int* p, int x) {{
+          _Pragma("nounroll") while (x > 5) {{ {steps} }}
+          return x;
+        }}
+        __global__ void one(int* p) {{ *p = small(*p); }}
+        __global__ void two(int* p) {{ *p = looping(p, *p); }}
+        __global__ void three(int* p) {{ *p = 3; }}
+        """
+    ws.write("a.cu", source)
+    command = [word.replace("gfx942", arch) for word in map(str, verifying.clang().command)]
+    verifying.expect_alike(ws, *command, "-c", "a.cu", "-o", "a.o")
+    ws.run(*command, "-c", "a.cu", "-o", "stock.o")
+    ws.write("a.cu", source.replace("x > 5", "x > 6"))
+    ws.fatlink(*command, "-c", "a.cu", "-o", "other.o")
+    assert "looping" in ws.fatlink("diff", "--code", "stock.o", "other.o", ok=False).stdout
+
+
 @pytest.mark.parametrize("inlining", ["", "__attribute__((always_inline))"])
 def test_a_helper_that_is_always_inlined_ties_no_kernel_to_another(ws, inlining):
     command = [*verifying.clang().command, "-c", "a.cu", "-o", "a.o"]
