@@ -71,9 +71,9 @@ enum class CutOff : uint8_t {
   // of the code that the source reaches (compile/skip.h).
   Footprint,
 
-  // All declarations of each half up to some point, for the fact that those which a source does not
-  // reach are well-formed and quiet. A front end reads in order, so what follows cannot change
-  // that.
+  // Each half's declarations up to some point, and those that it has lost, for the fact that those
+  // which a source does not reach are well-formed and quiet. A front end reads in order, so what
+  // follows cannot change that.
   Voucher,
 };
 

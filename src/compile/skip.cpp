@@ -5,8 +5,6 @@
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/MD5.h>
 
-#include <unordered_set>
-
 #include "support/argv.h"
 
 namespace fatlink {
@@ -24,6 +22,25 @@ std::string checksumOf(const std::string& path) {
 // A message that depends on a file names it, if only in a note.
 bool namesAny(llvm::StringRef messages, const Strings& files) {
   return std::ranges::any_of(files, [&](auto& file) { return messages.contains(fileName(file)); });
+}
+
+// What a voucher must have seen too: all up to the last new declaration, and which ones are gone.
+// Empty if the dropped declarations are those of the known hashes.
+std::string changeOf(std::string_view knownHashes, const ReachedCode& code) {
+  std::set<uint64_t> known;
+  std::set<uint64_t> gone;
+  for (size_t at = 0; at + kHashSize <= knownHashes.size(); at += kHashSize) {
+    const uint64_t hash = llvm::support::endian::read64le(&knownHashes[at]);
+    known.insert(hash);
+    gone.insert(hash & ReachedCode::kHashOfText);
+  }
+  std::string change;
+  for (const ReachedCode::Dropped& each : code.dropped) {
+    if (!known.contains(each.hash)) change = each.prefix;
+    gone.erase(each.hash & ReachedCode::kHashOfText);
+  }
+  for (const uint64_t hash : gone) change += format(" {:x}", hash);
+  return change;
 }
 
 }  // namespace
@@ -94,19 +111,13 @@ bool Skip::updateChecksums(const Strings& recorded, const Strings& changed,
 // could not vouch, they do not wait for each other.
 bool Skip::isVouchedFor(std::string_view knownHashes) {
   const Strings known = unpackList(knownHashes).value_or(Strings());
-  Strings prefixes(halves_.size());
-  for (size_t half = 0; half < halves_.size(); ++half) {
-    std::unordered_set<uint64_t> hashes;
-    for (size_t at = 0; half < known.size() && at + kHashSize <= known[half].size();
-         at += kHashSize)
-      hashes.insert(llvm::support::endian::read64le(&known[half][at]));
-    for (const ReachedCode::Dropped& each : halves_[half].dropped)
-      if (!hashes.contains(each.hash)) prefixes[half] = each.prefix;
-  }
-  if (std::ranges::all_of(prefixes, &std::string::empty)) return true;
+  Strings changes;
+  for (size_t half = 0; half < halves_.size(); ++half)
+    changes.push_back(changeOf(half < known.size() ? known[half] : "", halves_[half]));
+  if (std::ranges::all_of(changes, &std::string::empty)) return true;
 
   ActionCache& cache = *session_.cache;
-  voucher_ = voucher_.under(CutOff::Voucher, hashOf(prefixes), {});
+  voucher_ = voucher_.under(CutOff::Voucher, hashOf(changes), {});
   std::unique_ptr<FileLock> turn = cache.lock(voucher_);
   if (cache.peek(voucher_)) return true;
   const Strings subject = Strings{voucher_.tool, voucher_.digest} + voucher_.command.argv;

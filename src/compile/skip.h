@@ -1,10 +1,11 @@
 // A source is *skipped* if its files have changed since a stored compile, but not the code that it
 // reaches (code/reach.cpp). Only its preprocessor then runs.
 //
-// The declarations that it does not reach may still be ill-formed, or warn. Those that the stored
-// compile saw too are known to be sound. For new ones, a *voucher* is needed: a real compile of any
-// source that has the same flags and the same declarations up to the last new one. That compile
-// must itself have made what it would have been given, to the byte.
+// The declarations that it does not reach may still be ill-formed, or warn. So any change to those
+// needs a *voucher*: a real compile of any source that has the same flags, has the same
+// declarations up to the last new one, and has lost the same ones. That compile must itself have
+// made what it would have been given, to the byte, which also guards against a declaration that was
+// misread.
 #pragma once
 
 #include "compile/compile.h"

@@ -7,7 +7,7 @@ import pytest
 
 from caches.checkouts import SOURCE, checkouts
 from support import toolchain
-from verify.verifying import clang, nvcc
+from verify.verifying import clang, nvcc, script
 
 TEMPLATES = """
     #include "value.h"
@@ -125,3 +125,12 @@ def test_no_plugin_is_built_for_a_cache_that_cannot_be_written(ws):
         "FATLINK_LOG": 1,
     }
     assert "passed through (cache_unwritable)" in one.fatlink(*one.command("-c"), env=env).stderr
+
+
+def test_a_date_that_a_wrapper_sets_reaches_a_library_with_a_build_directory(ws):
+    wrapper = script(ws, "nvcc", f'export SOURCE_DATE_EPOCH=$STAMP\nexec {nvcc().path} "$@"')
+    ws.write("a.cu", "__device__ char date[] = __DATE__;")
+    command = ["build", "--arch=sm_90", f"--compiler={wrapper}", "--build-dir=work", "-o", "k.o"]
+    for stamp, year in ((0, b"1970"), (10**9, b"2001")):
+        ws.fatlink(*command, "--device-source=a.cu", env={"STAMP": stamp})
+        assert b" " + year in (ws / "k.o").read_bytes()

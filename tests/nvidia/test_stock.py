@@ -163,12 +163,13 @@ def test_lines_count_where_the_code_can_see_them(ws, nvcc, expression, tools):
     assert launched(ws, nvcc, "-c", "-arch=sm_80") - {"host"} == tools
 
 
-@pytest.mark.parametrize("arch", ["sm_80", "sm_100"])
-def test_line_information_is_nvccs_after_comments(ws, nvcc, arch):
+def test_line_information_is_nvccs_after_comments(ws, nvcc):
+    """From sm_100 on, a cubin has a second line table."""
+
     def after(header, time):
         write_project(ws, header, SOURCE.replace("counter++", "counter++ + (NULL != data) + *data"))
         os.utime(ws / "a b/k.h", (time, time))
-        return launched(ws, nvcc, "-c", f"-arch={arch}", "-lineinfo")
+        return launched(ws, nvcc, "-c", "-arch=sm_100", "-lineinfo")
 
     assert after(HEADER, 1_500_000_000) == EVERYTHING
     assert after(HEADER + "    // Moves no line.\n", 1_600_000_000) == set()

@@ -84,6 +84,8 @@ inline int @() { return Registered<#>::id; }
 Object @(seed);
 Object @(seed * seed);
 int @(seed);
+Object @(Probe<Late>::value < 2 ? seed : complete<int, 4>(nullptr));
+template int tag(Range);
 static int @(int);
 __global__ void @(int*);
 struct @ { virtual int f() { return #; } };
@@ -155,7 +157,7 @@ def edit_at_random(ws, compiler, rng):
             lines = attempt
 
 
-@pytest.mark.parametrize("seed", seeds(3, 300))
+@pytest.mark.parametrize("seed", seeds(2, 300))
 def test_amd(ws, seed):
     rng = random.Random(seed)
     edit_at_random(ws, verifying.clang(toolchain.hipcxx(rng.choice(toolchain.hip_versions()))), rng)

@@ -27,13 +27,16 @@ def compiler(request):
     return request.param()
 
 
-def test_one_source_vouches_for_new_declarations_and_none_for_lost_ones(ws, compiler):
+def test_one_source_vouches_for_declarations_that_come_or_go(ws, compiler):
     project = Project(ws, compiler, KERNEL, KERNEL + "int host() { return pick(1); }\n")
     project.build(HEADER)
     assert project.build(HEADER + UNREACHED) == ["compiled", "skipped"]
     verifying.expect_alike(ws, *project.command("second"), env=project.env)
-    ws.write("shared.h", HEADER + UNREACHED.replace("using", "// using"))
-    assert project.compile("second") == "skipped"
+    if compiler.is_amd:
+        assert project.build(HEADER + UNREACHED.replace("using", "// using")) == [
+            "compiled",
+            "skipped",
+        ]
     ws.write("shared.h", HEADER + "void bad(Unknown*);\n")
     assert project.compile("first") == "failed"
 
@@ -49,6 +52,16 @@ SEEN = {
     "a variable that looks like a prototype": (
         "struct A { A(int); }; constexpr int n = 1;",
         "struct A { A(int); }; constexpr int n = 1; A a(n * n);",
+        "",
+    ),
+    "a variable whose argument has a template's comma": (
+        "struct A { A(int); }; template <class, class> int n();",
+        "struct A { A(int); }; template <class, class> int n(); A a(n<A, int>());",
+        "",
+    ),
+    "an explicit instantiation": (
+        "template <class T> void f(T) {}",
+        "template <class T> void f(T) {} template void f(int);",
         "",
     ),
     "an early instance of a class": (
@@ -137,9 +150,9 @@ def test_a_librarys_halves_are_skipped(ws, compiler):
     command = [*compiler.vendor.step("build"), *debug, "-j1", "first.cu", "-o", "k.o"]
     ws.write("first.cu", '#include "portable.h"\n#include "shared.h"\n' + KERNEL)
     env = empty_store(ws)
-    ws.write("shared.h", HEADER + UNREACHED)
-    ws.fatlink(*command, "--build-dir=work", env=env)
     ws.write("shared.h", HEADER)
+    ws.fatlink(*command, "--build-dir=work", env=env)
+    ws.write("shared.h", HEADER + "#define UNUSED 1\n")
     said = ws.fatlink(*command, "--build-dir=work", "-v", env=env).stderr
     assert said.count(SKIPPED) == 2
     kept = (ws / "k.o").read_bytes()

@@ -41,7 +41,8 @@ class FormReader {
     if (own_.name == 0 || mayBeImplicit(tokens_[own_.name].text) ||
         tokens_[own_.name - 1].isAnyOf({"::", "~"}) || hasUnknownAttribute(tokens_, own_) ||
         (own_.isTemplate() && tokens_[own_.begin + 2].text == ">") ||
-        tokens_.holds(own_.begin, own_.headEnd, {"friend", "asm", "__asm", "__asm__"}))
+        tokens_.holds(own_.begin, own_.headEnd, {"friend", "asm", "__asm", "__asm__"}) ||
+        tokens_.holds(own_.head, own_.name, {"template"}))
       return Form::Other;
     if (!isClass() && !isAlias() && !isFunction()) return Form::Other;
     return needsNoCompleteType() || isPlain(tokens_, own_, meaningOf_) ? Form::Inert
@@ -122,7 +123,9 @@ class FormReader {
          })))
       return false;
     if (tokens_[own_.name - 1].text == "void" || tokens_[list + 1].text == ")") return true;
-    for (size_t i = list + 1; i < tokens_[list].link; i = tokens_.after(i))
+    // A comma between angle brackets may be a template's.
+    for (size_t i = list + 1; i != 0 && i < tokens_[list].link;
+         i = tokens_[i].text == "<" ? tokens_.afterAngles(i) : tokens_.after(i))
       if (tokens_[i - 1].isAnyOf({"(", ","}) && startsParameter(i)) return true;
     return false;
   }
@@ -195,12 +198,12 @@ bool isPlain(const Tokens& tokens, const Declaration& declaration, Meanings mean
 bool hasUnknownAttribute(const Tokens& tokens, const Declaration& declaration) {
   for (size_t i = declaration.begin; i < declaration.end; ++i) {
     const Token& token = tokens[i];
-    if (token.kind == Token::Directive
-            ? !startsWithAny(token.text,
-                             {"#pragma unroll", "#pragma nounroll", "#pragma clang loop"})
-        : token.isAnyOf({"__attribute__", "__attribute"}) ? !areHarmless(tokens, i + 1)
-        : token.text == "[" ? tokens[i + 1].text == "[" && !areHarmless(tokens, i)
-                            : token.text == "__declspec")
+    if (token.kind == Token::Directive &&
+        !startsWithAny(token.text, {"#pragma unroll", "#pragma nounroll", "#pragma clang loop"}))
+      return true;
+    if ((token.isAnyOf({"__attribute__", "__attribute"}) && !areHarmless(tokens, i + 1)) ||
+        (token.text == "[" && tokens[i + 1].text == "[" && !areHarmless(tokens, i)) ||
+        token.text == "__declspec")
       return true;
   }
   return false;

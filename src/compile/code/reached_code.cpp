@@ -71,7 +71,9 @@ class Digester {
       text = fates[number].isUnusedStatic ? plain + " unused" : plain;
       if (fates[number].isDropped) {
         for (const uint32_t other : fates[number].needs) text += format(" {}", hashes[other]);
-        hashes[number] = llvm::xxh3_64bits(format("{} {}", text, kept.size()));
+        hashes[number] =
+            (llvm::xxh3_64bits(plain) & ReachedCode::kHashOfText) |
+            (llvm::xxh3_64bits(format("{} {}", text, kept.size())) & ~ReachedCode::kHashOfText);
         code.dropped.push_back({hashes[number], llvm::toHex(prefix.final<16>())});
       } else {
         kept += (*readers)[number] || needsPositions(own) ? hashOf({text, positionsOf(own)}) : text;

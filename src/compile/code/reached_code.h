@@ -17,10 +17,13 @@ struct FrontEndHabits {
 
 struct ReachedCode {
   struct Dropped {
-    uint64_t hash =
-        0;  // Of it, of its place among the rest, and of the dropped ones that it needs.
+    // Of its text, of its place among the rest, and of the dropped ones that it needs. The upper
+    // half is of its text alone, and so the same in every source.
+    uint64_t hash = 0;
     std::string prefix;  // A digest of all declarations up to its end.
   };
+
+  static constexpr uint64_t kHashOfText = 0xffff'ffff'0000'0000;
 
   // Two well-formed texts with the same digest make the same code.
   std::string digest;
