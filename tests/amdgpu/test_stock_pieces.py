@@ -19,11 +19,10 @@ template <int N> __device__ int scaled(int x) {
 """
 HARD = {
     "virtual calls": """
-        extern "C" __attribute__((weak, visibility("default"))) __device__ void __cxa_pure_virtual() {
-          __builtin_trap();
-        }
+        extern "C" __attribute__((weak, visibility("default")))
+        __device__ void __cxa_pure_virtual() { __builtin_trap(); }
         struct Shape { __device__ virtual ~Shape() {} __device__ virtual int area() = 0; };
-        struct Square : Shape { int side; __device__ int area() override { return scaled<1>(side); } };
+        struct Square : Shape { int n; __device__ int area() override { return scaled<1>(n); } };
         __device__ void* operator new(size_t, void* place) { return place; }
         __device__ inline void operator delete(void*) noexcept {}
         __device__ inline void operator delete(void*, size_t) noexcept {}
@@ -78,7 +77,7 @@ def test_malloc(ws):
 
 @pytest.mark.parametrize("arch", ["gfx1030", "gfx1100"])
 def test_the_padding_of_a_callees_loop_is_no_difference(ws, arch):
-    """In the compiler's image the second callee follows the first, and in a piece it starts anew."""
+    """In the compiler's image one callee follows the other, and in a piece it starts anew."""
     steps = "x = x * x + p[x];" * 6
     source = f"""
         __attribute__((noinline)) __device__ int small(int x) {{ return x * 3 + 1; }}
@@ -110,9 +109,7 @@ def test_a_helper_that_is_always_inlined_ties_no_kernel_to_another(ws, inlining)
 def test_pieces_have_the_compilers_lines_variables_and_checksums(ws, hipcxx, flag):
     ws.write("scaled.h", SCALED)
     source = '#include "scaled.h"\nenum Colour { kRed };\n__device__ Colour colour;\n' + PLAIN
-    source += (
-        "__global__ void stage(int* p) { __shared__ int tile[8]; tile[*p] = 1; *p = tile[1]; }\n"
-    )
+    source += "__global__ void s(int* p) { __shared__ int tile[8]; tile[*p] = 1; *p = tile[1]; }\n"
     command = [*verifying.clang(hipcxx).command, flag, "-fPIC", "-c", "a.cu", "-o", "a.o"]
     dwarfdump = toolchain.llvm_tool("llvm-dwarfdump")
 

@@ -93,6 +93,25 @@ def test_each_half_stops_where_its_input_is_known(ws):
     assert "ptxas" in tools(STATICS, "-Xptxas=-O1")
 
 
+def test_the_first_edit_of_a_device_function_runs_one_front_end(ws):
+    source = """
+        __device__ void slow(double* out) {
+        #pragma unroll
+          for (int i = 0; i < 80; ++i) out[i] = sin(out[i + 1]) / tan(out[i]);
+        }
+    """
+
+    def tools(text):
+        ws.write("k.cu", text)
+        said = ws.fatlink(
+            "compile", "--arch=sm_80", "-v", "-Xptxas=-O0", "k.cu", "-o", "k.o"
+        ).stderr
+        return steps.tools_run(said)
+
+    tools(source)
+    assert tools(source.replace("i + 1", "i + 2")) == ["cicc", "ptxas"]
+
+
 def test_a_kernel_that_loses_speed_as_relocatable_code_is_named(ws):
     ws.fatlink("generate", toolchain.ROOT / "kernels/spec.py", "--only=multiply_f16", "-o", "out")
     ws.write("k.cu", '#include "out/multiply_f16.cu"\n__device__ void lent() {}')

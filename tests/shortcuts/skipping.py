@@ -1,4 +1,4 @@
-"""Two sources with one header, and the stock compiler as the judge of each source that is skipped."""
+"""Two sources with one header, and the stock compiler as the judge of each skip."""
 
 import re
 

@@ -91,11 +91,11 @@ SEEN = {
     "a macro in a pragma": (
         "#define N 2",
         "#define N 4",
-        "__global__ void loop(int* p) {\n#pragma unroll N\nfor (int i = 0; i < *p; ++i) p[i + 1] = i; }",
+        "__global__ void loop(int* p) {\n#pragma unroll N\nfor (int i = 1; i < *p; ++i) ++p[i]; }",
     ),
     "the line of a position's reader": (
-        "inline int line(int n = __builtin_LINE()) { return n; }\ninline int f() { return line(); }",
-        "inline int line(int n = __builtin_LINE()) { return n; }\n\ninline int f() { return line(); }",
+        "int line(int n = __builtin_LINE());\ninline int f() { return line(); }",
+        "int line(int n = __builtin_LINE());\n\ninline int f() { return line(); }",
         "int g() { return f(); }",
     ),
     "the line in a lambda's name": (

@@ -40,9 +40,9 @@ inline void makePrivateCopy(Function& function) {
 }
 
 // Every file that needs a template or an inline function defines it, so no other file calls this
-// one's. An alias or the attribute `used` names the symbol, which must then stay. A function that is
-// always inlined gains nothing by being private, and the passes before the inliner would then leave
-// its callers with more instructions and registers.
+// one's. An alias or the attribute `used` names the symbol, which must then stay. A function that
+// is always inlined gains nothing by being private, and the passes before the inliner would then
+// leave its callers with more instructions and registers.
 inline void privatiseInlineFunctions(Module& module) {
   const auto namesSymbol = [](const User* user) {
     return isa<Constant>(user) && (isa<GlobalAlias>(user) || !user->use_empty()) &&
@@ -50,8 +50,7 @@ inline void privatiseInlineFunctions(Module& module) {
   };
   for (Function& function : module)
     if (function.hasLinkOnceODRLinkage() && !isKernel(function) && !function.hasOptNone() &&
- !function.hasFnAttribute(Attribute::AlwaysInline) &&
-        none_of(function.users(), namesSymbol))
+        !function.hasFnAttribute(Attribute::AlwaysInline) && none_of(function.users(), namesSymbol))
       makePrivateCopy(function);
 }
 

@@ -1,15 +1,15 @@
-// The digest covers the kernels' definitions, and those of the device functions that they lead to
-// by name. It follows a template only within its file, since a template names much that one source
-// never instantiates.
+// The digest covers the definitions of the PTX's functions, and of the device functions that those
+// lead to by name. It follows a template only within its file, since a template names much that one
+// source never instantiates.
 #include "nvidia/compile/kernel_text.h"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include <set>
 
 #include "compile/code/declarations.h"
 #include "nvidia/ptx.h"
-#include "support/error.h"
 
 namespace fatlink::nvidia {
 namespace {
@@ -23,23 +23,25 @@ class DeviceCode {
         functions_[(*tokens_)[own.name].link].push_back(own);
   }
 
-  // A mangled name holds the identifier after its length.
-  Strings kernelsIn(const PtxModule& ptx) const {
+  // A mangled name holds each identifier after its length.
+  Strings functionsIn(const PtxModule& ptx) const {
     std::set<std::string> names;
-    for (const auto& [name, declarations] : functions_) {
-      const Declaration& own = declarations.front();
-      if (!tokens_->holds(own.head, own.name, {"global"})) continue;
-      const std::string text = (*tokens_)[own.name].text.str();
-      const std::string mangled = format("{}{}", text.size(), text);
-      if (std::ranges::any_of(ptx.functions, [&](const PtxFunction& function) {
-            return function.symbol == text || llvm::StringRef(function.symbol).contains(mangled);
-          }))
-        names.insert(text);
+    const auto add = [&](llvm::StringRef name) {
+      if (tokens_ && functions_.contains(tokens_->nameOf(name))) names.emplace(name);
+    };
+    for (const PtxFunction& function : ptx.functions) {
+      add(function.symbol);
+      llvm::StringRef rest = function.symbol;
+      while (!(rest = rest.drop_until(llvm::isDigit)).empty()) {
+        if (size_t length = 0; !llvm::StringRef(rest).consumeInteger(10, length))
+          add(rest.drop_while(llvm::isDigit).take_front(length));
+        rest = rest.drop_front();
+      }
     }
     return {names.begin(), names.end()};
   }
 
-  std::string digestOf(const Strings& kernels) const {
+  std::string digestOf(const Strings& names) const {
     if (!tokens_) return "";
     llvm::SetVector<const Declaration*> reached;
     const auto add = [&](Name name, const Declaration* user) {
@@ -50,7 +52,7 @@ class DeviceCode {
             (!own.isTemplate() && !user->isTemplate()))
           reached.insert(&own);
     };
-    for (const std::string& kernel : kernels) add(tokens_->nameOf(kernel), nullptr);
+    for (const std::string& name : names) add(tokens_->nameOf(name), nullptr);
     std::string text;
     for (size_t i = 0; i < reached.size(); ++i) {
       const Declaration* own = reached[i];
@@ -75,8 +77,8 @@ class DeviceCode {
 
 Strings kernelTextOf(std::string_view preprocessed, std::string_view ptx) {
   const DeviceCode code(preprocessed);
-  const Strings kernels = code.kernelsIn(readPtx(ptx));
-  return Strings{code.digestOf(kernels)} + kernels;
+  const Strings names = code.functionsIn(readPtx(ptx));
+  return Strings{code.digestOf(names)} + names;
 }
 
 bool hasKernelText(std::string_view preprocessed, const Strings& kernelText) {

@@ -6,7 +6,7 @@
 
 namespace fatlink::nvidia {
 
-// A digest, and then the names of the kernels that it covers: those of the PTX.
+// A digest, and then the names that it starts from: those of the functions in the PTX.
 Strings kernelTextOf(std::string_view preprocessed, std::string_view ptx);
 
 bool hasKernelText(std::string_view preprocessed, const Strings& kernelText);
