@@ -36,8 +36,8 @@ inline SetVector<MDNode*> metadataOf(Module& module) {
       }
     }
   }
-  for (size_t i = 0; i < nodes.size(); ++i)
-    for (const MDOperand& operand : nodes[i]->operands()) add(operand.get());
+  for (size_t done = 0; done < nodes.size();)
+    for (const MDOperand& operand : nodes[done++]->operands()) add(operand.get());
   return nodes;
 }
 

@@ -164,9 +164,10 @@ class ReachAnalysis {
       if (!isClassKey(tokens_[i])) continue;
       const size_t name = tokens_.afterAttributes(i + 1);
       const Token& next = tokens_[name + 1];
+      const bool isParameter =
+          i < parametersEnd && tokens_[i].text == "class" && next.isAnyOf({",", ">", "="});
       if (tokens_[name].kind == Token::Identifier && !names_[tokens_[name].link].isGlobalClass &&
-          !next.isAnyOf({"{", ":", "::", "<"}) &&
-          !(i < parametersEnd && tokens_[i].text == "class" && next.isAnyOf({",", ">", "="})))
+          !next.isAnyOf({"{", ":", "::", "<"}) && !isParameter)
         node.declares.push_back(tokens_[name].link);
     }
   }

@@ -70,7 +70,8 @@ bool FileStamps::replace(std::string& cubin, const File& file, std::string_view 
     for (size_t at = 0; (at = table.find(file.name, at)) != std::string_view::npos;) {
       at += file.name.size();
       while (at < table.size() && !llvm::isASCII(table[at])) ++at;
-      if (at == table.size() || !table.substr(++at).starts_with(from)) continue;
+      if (at == table.size()) break;
+      if (!table.substr(++at).starts_with(from)) continue;
       std::ranges::copy(to, &cubin[table.data() - cubin.data() + at]);
       isFound = true;
     }

@@ -54,8 +54,8 @@ class DeviceCode {
     };
     for (const std::string& name : names) add(tokens_->nameOf(name), nullptr);
     std::string text;
-    for (size_t i = 0; i < reached.size(); ++i) {
-      const Declaration* own = reached[i];
+    for (size_t done = 0; done < reached.size();) {
+      const Declaration* own = reached[done++];
       forEachMention(*tokens_, *own, [&](Name name) { add(name, own); });
       for (size_t at = own->begin; at < own->end; ++at)
         if (!followsFileName(at)) text.append((*tokens_)[at].text) += ' ';

@@ -159,7 +159,7 @@ std::optional<StableLines> StableLines::of(std::string_view preprocessed,
   for (const llvm::StringRef line : logicalLines(preprocessed)) {
     const std::optional<LineMarker> marker = parseMarker(line);
     const uint32_t real = std::exchange(next, marker ? marker->line : next + 1 + line.count('\n'));
-    if (pinned->contains(line.data())) {
+    if (pinned->contains(line.begin())) {
       realPlace.line = real;
       lines.push_back({.marker = format("{}{}\n{}", spellMarker(realPlace), line.str(), place)});
     } else if (!marker && !line.trim().empty()) {
