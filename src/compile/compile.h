@@ -55,6 +55,8 @@ struct CompileRequest {
   // If it is set, a splitter may offer its preprocessor's work. On true, the outputs have been
   // written from the cache, and the splitter returns at once.
   std::function<bool(const Preprocessed&)> skips;
+  // Whether an earlier compile has made that offer. If none has, it only serves later compiles.
+  bool wasOffered = false;
 
   // Completes "cannot ...", as in "compile a.cu for gfx942".
   std::string task() const;

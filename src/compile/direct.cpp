@@ -83,11 +83,17 @@ class DirectLookup {
   }
 
   std::optional<Compiled> find() {
-    std::optional<Result> result = session_.cache->findByFootprint(
-        action_, [this](std::string_view footprint) { return footprints_.holds(footprint); });
+    std::optional<Result> result =
+        session_.cache->findByFootprint(action_, [this](std::string_view footprint) {
+          hasSeenCode_ |= Footprints::hasCode(footprint);
+          return footprints_.holds(footprint);
+        });
     if (!result) return std::nullopt;
     return deliver(*result, "");
   }
+
+  // Whether find() has passed a footprint with a digest of its code.
+  bool hasSeenCode() const { return hasSeenCode_; }
 
   std::optional<Compiled> findBySkipping(const Preprocessed& preprocessed) {
     skip_ = Skip::of(session_, places_, shared_, preprocessed);
@@ -192,8 +198,8 @@ class DirectLookup {
   Strings description() const {
     // This stops compiling when CompileRequest gains a member, until that has a place here.
     const auto& [part, source, flags, output, arguments, identity, unitId, archs, destination, emit,
-                 maxThreads, wrapperKernels, lto, precompile, relocatable, compression, skips] =
-        request_;
+                 maxThreads, wrapperKernels, lto, precompile, relocatable, compression, skips,
+                 wasOffered] = request_;
     Strings words{format("{} {} {} {} {} {} {} {}", static_cast<int>(part), static_cast<int>(emit),
                          maxThreads.value_or(0), lto, relocatable, static_cast<int>(compression),
                          session_.color, precompile && !isSwitchedOn("FATLINK_NO_PCH")),
@@ -257,6 +263,7 @@ class DirectLookup {
   Action shared_;
   Action action_;
   std::unique_ptr<Skip> skip_;
+  bool hasSeenCode_ = false;
   int64_t startedAt_ = nanosecondsNow();
 };
 
@@ -297,6 +304,7 @@ Compiled compileOrReuse(const Splitter& splitter, const Session& session,
   if (found) return *found;
 
   CompileRequest own = request;
+  own.wasOffered = lookup->hasSeenCode();
   if (!isSwitchedOn("FATLINK_NO_SKIP"))
     own.skips = [&](const Preprocessed& preprocessed) {
       found = preprocessed.search.isKnown ? lookup->findBySkipping(preprocessed) : std::nullopt;

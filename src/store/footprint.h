@@ -42,6 +42,8 @@ class Footprints {
   // The text may come from anyone.
   bool holds(std::string_view footprint) { return compare(footprint, {}).has_value(); }
 
+  static bool hasCode(std::string_view footprint) { return footprint.starts_with("code "); }
+
   struct Likeness {
     Reading reading;                // With only the directories of its search.
     std::set<std::string> changed;  // As the excused are spelled.

@@ -145,6 +145,19 @@ def test_debug_information_gets_the_new_checksum_and_moved_lines_are_compiled(ws
     assert project.compile("first") == "compiled"
 
 
+def test_a_light_source_with_precompiled_includes_runs_no_preprocessor_of_its_own(ws):
+    ws.write("shared.h", '#include "portable.h"\n' + HEADER)
+    for n in range(6):
+        ws.write(
+            f"s{n}.cu", f'#include "shared.h"\n__device__ int f{n}() {{ return twice({n}); }}\n'
+        )
+    sources = [f"--device-source=s{n}.cu" for n in range(6)]
+    command = [*verifying.clang().vendor.step("build"), "-j1", "-v", *sources, "-o", "k.o"]
+    said = ws.fatlink(*command, "--build-dir=work", env=empty_store(ws)).stderr
+    # The first source finds no other to share the header with.
+    assert said.split().count("-dD") == 1
+
+
 def test_a_librarys_halves_are_skipped(ws, compiler):
     debug = ["-g"] if compiler.is_amd else []
     command = [*compiler.vendor.step("build"), *debug, "-j1", "first.cu", "-o", "k.o"]

@@ -83,6 +83,7 @@ class Generator {
     std::optional<Generated> generated = mayCut ? reuse(CutOff::MergedModuleIr) : std::nullopt;
     if (!generated) generated = mayCut ? inPieces() : whole();
     generated->isRepeatable = !digest_.empty();
+    generated->frontEndMicroseconds = *module_.get("cpu")->getAsUINT64();
     for (const json::Value& name : *module_.getArray("kernels"))
       generated->kernels.emplace_back(*name.getAsString());
     for (const auto& [standIn, real] : *module_.getObject("checksums"))

@@ -13,6 +13,7 @@ struct Generated : Outcome {
   bool merged = false;  // The output is an object for fatlink's link, whatever the plugin's mode.
   bool isRepeatable = false;  // Whether the IR and the flags decide the output.
   Strings kernels;            // The symbols of those that the front end made, if it was asked.
+  uint64_t frontEndMicroseconds = 0;  // Its CPU time, if it was asked.
   // The real checksum of a source for each that stands in, as long as the output is bitcode.
   std::map<std::string, std::string, std::less<>> checksums;
 };

@@ -14,6 +14,10 @@ namespace {
 
 using Part = CompileRequest::Part;
 
+// In microseconds. With a source's own includes precompiled, a faster front end costs little more
+// than the preprocessor that a skip needs, and every compile would pay for that.
+constexpr uint64_t kSlowFrontEnd = 1'500'000;
+
 // These make the front end write a depfile, whatever its driver thinks of that.
 Strings frontEndDepfileFlags(const std::string& depfile) {
   return {"-Xclang", "-dependency-file", "-Xclang", depfile,   "-Xclang",
@@ -72,7 +76,7 @@ class UnitHalf {
     flags_.add(request.flags);
   }
 
-  Compiled compile() const {
+  Compiled compile() {
     HalfJob half{.argv = command(),
                  .source = request_.source,
                  .output = request_.output,
@@ -92,6 +96,7 @@ class UnitHalf {
     if (request_.emit != Emit::Object || half.backEnd.refusal) return compiled;
 
     compiled.provenance = provenanceOf(compiled.dependencies);
+    if (!request_.wasOffered && isWorthSkipping_ && isSkipped(half)) return {.isSkipped = true};
     return compiled;
   }
 
@@ -181,19 +186,22 @@ class UnitHalf {
     return request_.skips(preprocessed);
   }
 
-  Compiled generate(HalfJob& half) const {
+  Compiled generate(HalfJob& half) {
     const Plugin plugin = pluginOf(session_, request_);
     half.isHeavy = !flags_.has(Role::SideFile);
     half.backEnd = {.plugin = plugin, .refusal = refusal(plugin)};
     if (half.backEnd.refusal) return {compileHalf(session_, half)};
     half.backEnd = backEndOf(session_, frontEnd(), plugin, absolutePath(request_.source));
-    if (isSkipped(half)) return {.isSkipped = true};
+    if (request_.wasOffered && isSkipped(half)) return {.isSkipped = true};
     if (request_.precompile && runsHere() && !session_.workDir.empty() && !plugin.path.empty() &&
         !(isHost() && half.backEnd.refusal))
       half.header =
           precompiledHeaderFor(session_, {request_.source, request_.flags, sharedCommand(flags_),
                                           deviceCommand(session_.toolchain(), arch(), flags_)});
-    return {compileHalf(session_, half)};
+    const Generated generated = compileHalf(session_, half);
+    isWorthSkipping_ =
+        half.header.files.size() < 2 || generated.frontEndMicroseconds >= kSlowFrontEnd;
+    return {generated};
   }
 
   const Session& session_;
@@ -202,6 +210,7 @@ class UnitHalf {
   std::string warnings_;  // The driver's.
   Flags flags_;
   mutable Strings frontEnd_;
+  bool isWorthSkipping_ = false;
   TempDir temp_{session_.keepTemps};
   std::string depfile_ = temp_.file("unit.d");
 };
