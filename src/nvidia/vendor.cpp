@@ -114,7 +114,7 @@ const Vendor& vendor() {
       "CUDA",
       {canonicalArch, combineArchs, matchArch, nativeArchs},
       {"cuda_runtime.h",
-       /*batchSize=*/8,
+       /*batchSize=*/5,
        nvccFlagTable,
        resolveToolchain,
        flagsFor,
