@@ -75,6 +75,17 @@ def test_malloc(ws):
     assert compiled_by_edit(ws, command, source, "<2>(p[1])", "<2>(p[2])") == ["k2(int*)"]
 
 
+def test_kernels_that_only_print_share_one_copy_of_printf(ws):
+    command = [toolchain.hipcxx(), "--offload-arch=gfx942", "-O2", "-xhip", "-c", "a.cu"]
+    source = "#include <hip/hip_runtime.h>\n" + SCALED + PLAIN
+    source += "".join(f'__global__ void stub{n}() {{ printf("no {n}"); }}\n' for n in range(4))
+    ws.write("a.cu", source)
+    said = ws.fatlink(*command, env=empty_store(ws) | {"FATLINK_EXPLAIN": 1}).stderr
+    # Three plain kernels, the four that print, and the variables.
+    assert "compiling 5 of 5 pieces" in said
+    verifying.expect_alike(ws, *command)
+
+
 @pytest.mark.parametrize("arch", ["gfx1030", "gfx1100"])
 def test_the_padding_of_a_callees_loop_is_no_difference(ws, arch):
     """In the compiler's image one callee follows the other, and in a piece it starts anew."""

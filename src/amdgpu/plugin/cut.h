@@ -181,6 +181,13 @@ class Cutter {
            !isKnownConstant(*symbol);
   }
 
+  // What printf, assert and malloc call. Each is small, but grows large as its callees are inlined.
+  static bool isRuntimeService(GlobalValue* symbol) {
+    const StringRef name = symbol->getName();
+    return name.starts_with("__ockl_printf_") || name.starts_with("__ockl_fprintf_") ||
+           name.starts_with("__ockl_dm_");
+  }
+
   static bool usesPointers(const References& references) {
     return !references.indirectCalls.empty() ||
            any_of(references.addresses, [](GlobalValue* symbol) {
@@ -278,6 +285,7 @@ class Cutter {
               (function->hasFnAttribute(Attribute::NoInline) ||
                referencesIn(copy).instructions > kNeverInlined))
             kept.push_back(copy);
+      copy_if(singles[index].definitions, std::back_inserter(kept), isRuntimeService);
       if (kept.empty()) continue;
       const uint64_t copied = pieceOwning(kept).instructions;
       const uint64_t own = singles[index].instructions - copied;
