@@ -8,6 +8,11 @@ from support.store import NO_DIRECT_HIT, empty_store
 HALVES = ["compile", "host"]
 
 
+def without_preprocessor(verbose_output):
+    """Its lines, less the run of the preprocessor that prepares a later skip."""
+    return [line for line in verbose_output.splitlines() if not line.endswith(" -dD")]
+
+
 class Result(NamedTuple):
     object: bytes | None
     diagnostics: str
@@ -55,7 +60,7 @@ class Library:
 
     def precompiled_bytes(self, half):
         """How much of b.cu a precompiled header stood for, in the last run of the front end."""
-        commands = self.with_shortcuts(half, "-v").diagnostics.splitlines()
+        commands = without_preprocessor(self.with_shortcuts(half, "-v").diagnostics)
         last = [line for line in commands if f"{self.directory}/b.cu" in line][-1]
         _, found, rest = last.partition("-preamble-bytes=")
         return int(rest.partition(",")[0]) if found else None

@@ -2,6 +2,7 @@
 
 import pytest
 
+from shortcuts.comparison import without_preprocessor
 from support.store import NO_DIRECT_HIT
 
 # Each source declares a better overload than the header's, after it.
@@ -47,7 +48,7 @@ def test_same_object_with_and_without(ws, step, header, is_precompiled):
     command = [step, "--arch=gfx942", "-O0", "-v", "--work-dir=work", NO_DIRECT_HIT]
     ws.fatlink(*command, a, "-o", "without.o")
     ws.fatlink(*command, b, "-o", "b.o")
-    last_command = ws.fatlink(*command, a, "-o", "with.o").stderr.splitlines()[-1]
+    last_command = without_preprocessor(ws.fatlink(*command, a, "-o", "with.o").stderr)[-1]
     assert "-include-pch" in last_command
     assert ("-preamble-bytes=0," not in last_command) == is_precompiled
     assert (ws / "with.o").read_bytes() == (ws / "without.o").read_bytes()
