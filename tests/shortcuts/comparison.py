@@ -10,7 +10,7 @@ HALVES = ["compile", "host"]
 
 def without_preprocessor(verbose_output):
     """Its lines, less the run of the preprocessor that prepares a later skip."""
-    return [line for line in verbose_output.splitlines() if not line.endswith(" -dD")]
+    return [line for line in verbose_output.splitlines() if "-dD" not in line.split()]
 
 
 class Result(NamedTuple):
