@@ -66,11 +66,11 @@ void checkSources(const Plan& plan, const std::string& output) {
   }
 }
 
-RunOptions runOptionsFrom(const Arguments& arguments) {
+RunOptions runOptionsFrom(const Arguments& arguments, const Session& session) {
   Strings display = arguments.forward({{"-v"}, {"--keep-temps"}});
   if (arguments.has("--color") || (onTerminal() && environmentVariable("NO_COLOR").empty()))
     display.emplace_back("--color");
-  return {arguments.number("-j", 1, kMaxChildren), display};
+  return {arguments.number("-j", 1, kMaxChildren), display, session.fanning()};
 }
 
 // Returns the files that the build read.
@@ -98,7 +98,7 @@ Strings buildIn(const std::string& directory, const Arguments& arguments,
     return {};
   }
   for (const std::string& note : plan.notes) std::printf("fatlink: note: %s\n", note.c_str());
-  copyFile(runPlan(plan, runOptionsFrom(arguments), arguments.value("-o")), output);
+  copyFile(runPlan(plan, runOptionsFrom(arguments, session), arguments.value("-o")), output);
   if (wantsDepfile(arguments)) append(read, sourceFilesOf(plan));
   return read;
 }

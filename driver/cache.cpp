@@ -1,6 +1,7 @@
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>
 
+#include "action/farm.h"
 #include "action/tally.h"
 #include "commands.h"
 #include "inspect/terminal.h"
@@ -15,6 +16,7 @@ namespace {
 
 constexpr std::array kRemoteCounters{"remote_hits", "remote_misses", "remote_uploads",
                                      "remote_errors"};
+constexpr std::array kStepCounters{"steps_here", "steps_on_farm", "steps_back_from_farm"};
 
 // From each reason to its count.
 Counters withPrefix(const Counters& counters, std::string_view prefix) {
@@ -48,6 +50,10 @@ std::string describeStore(const Store& cache) {
   for (const char* name : kRemoteCounters)
     if (RemoteCache::isSet() || counters[name] != 0)
       add(replaceAll(name, "_", " "), counters[name]);
+  if (isFarmSet() || counters["steps_on_farm"] + counters["steps_back_from_farm"] != 0) {
+    for (const char* name : kStepCounters) add(replaceAll(name, "_", " "), counters[name]);
+    add("CPU time on farm", format("{:.1f} s", counters["farm_cpu_microseconds"] / 1e6));
+  }
   add("CPU time saved", format("{:.1f} s", counters["cpu_microseconds_saved"] / 1e6));
   add("time spent waiting", format("{:.1f} s", counters["microseconds_waited"] / 1e6));
   add("steps repeated", counters["steps_repeated"]);
@@ -63,6 +69,7 @@ std::string jsonOfStore(const Store& cache) {
                          {"directory", llvm::json::fixUTF8(cache.directory())},
                          {"max_bytes", cache.maxBytes()},
                          {"cpu_seconds_saved", counters["cpu_microseconds_saved"] / 1e6},
+                         {"cpu_seconds_on_farm", counters["farm_cpu_microseconds"] / 1e6},
                          {"seconds_waited", counters["microseconds_waited"] / 1e6}};
   llvm::json::Array peaks;
   for (const auto& [bytes, title] : cache.largestPeaks())
@@ -72,6 +79,7 @@ std::string jsonOfStore(const Store& cache) {
        {"entries", "bytes", "kernels_reused", "kernels_compiled", "steps_repeated"})
     all[name] = counters[name];
   for (const char* name : kRemoteCounters) all[name] = counters[name];
+  for (const char* name : kStepCounters) all[name] = counters[name];
   for (const std::string_view outcome : kOutcomes)
     all[std::string(outcome)] = counters[std::string(outcome)];
   for (const std::string_view prefix : {kPassedThrough, kNotAllCached}) {
@@ -82,10 +90,18 @@ std::string jsonOfStore(const Store& cache) {
   return llvm::formatv("{0:2}\n", llvm::json::Value(std::move(all))).str();
 }
 
+int checkRemote() {
+  if (isFarmSet()) {
+    printResult(checkFarm() + "\n");
+    if (!RemoteCache::isSet()) return 0;
+  }
+  becomeProgram({remoteHelper(), "--check"});
+}
+
 int runCache(const Arguments& arguments) {
   if (!arguments.inputs().empty())
     fail("cache takes no file, and got {}", arguments.inputs().front());
-  if (arguments.has("--check-remote")) becomeProgram({remoteHelper(), "--check"});
+  if (arguments.has("--check-remote")) return checkRemote();
   if (arguments.has("--flush") && RemoteCache::isSet())
     Store(storeDirectory()).count("remote_errors", RemoteCache().flush());
   const bool changes = arguments.has("--flush") || arguments.has("--clear") ||
@@ -116,7 +132,7 @@ DriverCommand cacheCommand() {
            {"--zero-stats", "", "reset the counts, and keep the entries"},
            {"--clear", "", "remove every entry, and reset the counts"},
            {"--max-size", "SIZE", "evict the least recently used beyond this; default 10G"},
-           {"--check-remote", "", "say whether the remote cache works, or why not"},
+           {"--check-remote", "", "say whether the remote cache and the farm work, or why not"},
            {"--flush", "", "wait until the remote cache has all uploads"}},
           OtherFlags::AreErrors,
           runCache};

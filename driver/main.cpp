@@ -2,6 +2,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "action/farm.h"
+#include "action/parcel.h"
 #include "admission/limits.h"
 #include "admission/trace.h"
 #include "cmake_commands.h"
@@ -101,10 +103,12 @@ void checkVariables() {
   userLimits();
   checkTraceFile();
   checkRemoteUrl();
+  checkFarmSettings();
 }
 
 int run(const std::string& program, Strings argv) {
   const bool isLink = isCompilerLink(program);
+  if (!isLink && argv.size() == 1 && argv.front() == kRunParcel) return runParcel();
   const bool isBeside = !isLink && !argv.empty() && argv.front() == "--beside";
   const bool launches = isLink || isBeside || (!argv.empty() && namesCompiler(argv.front()));
   dropLinksFromPath();

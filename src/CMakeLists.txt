@@ -5,7 +5,7 @@ add_custom_command(OUTPUT source_digests.cpp VERBATIM
   COMMAND "${CMAKE_COMMAND}" "-DSOURCES=${CMAKE_CURRENT_SOURCE_DIR}" -DOUTPUT=source_digests.cpp
     -P "${script}"
   DEPENDS ${sources} ${headers} "${script}")
-list(FILTER sources EXCLUDE REGEX "/(amdgpu/plugin|remote)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(amdgpu/plugin|remote|remote/grpc)/[^/]*$")
 add_library(fatlink_core STATIC ${sources} source_digests.cpp)
 set_property(TARGET fatlink_core PROPERTY UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
@@ -26,18 +26,7 @@ target_link_libraries(fatlink_core PUBLIC fatlink_dependencies)
 set_source_files_properties(support/installation.cpp PROPERTIES
   COMPILE_DEFINITIONS FATLINK_VERSION="${PROJECT_VERSION}")
 
-# Only this program links libcurl, so that fatlink starts without it.
-find_package(CURL 7.75 QUIET)
-if(CURL_FOUND)
-  file(GLOB remote_sources CONFIGURE_DEPENDS remote/*.cpp)
-  add_executable(fatlink-remote ${remote_sources})
-  target_link_libraries(fatlink-remote PRIVATE fatlink_core CURL::libcurl)
-  target_link_options(fatlink-remote PRIVATE -static-libstdc++ -static-libgcc)
-  set_target_properties(fatlink-remote PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-else()
-  message(WARNING "fatlink will have no remote cache, which needs libcurl 7.75 or later "
-    "(libcurl4-openssl-dev).")
-endif()
+add_subdirectory(remote)
 
 # The driver builds the plugin for each compiler that it meets. This target only gives editors and
 # linters a command for it.

@@ -13,7 +13,7 @@ Action Action::under(CutOff kind, std::string standIn, Strings results) const {
 
 std::string keyOf(const Action& action) {
   // This stops compiling when Action gains a member, until that has a place here.
-  const auto& [command, then, tool, inputs, outputs, cutOff, digest, toolPaths, isHeavy,
+  const auto& [command, then, tool, inputs, outputs, cutOff, digest, toolPaths, toolFiles, isHeavy,
                hidesFullDisk, kernels, label, threadsFlag] = action;
   const auto argumentsOf = [](const Strings& argv) {
     return argv.empty() ? "" : hashOf({argv.begin() + 1, argv.end()});

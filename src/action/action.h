@@ -36,6 +36,7 @@ struct Action {
 
   // The rest cannot change the result, and is no part of the key.
   Command toolPaths;     // Further arguments and variables, which say where the tool's parts are.
+  Strings toolFiles;     // Those parts, if they are no libraries that the program is linked with.
   bool isHeavy = false;  // It is worth handing to a launcher or to another machine.
   bool hidesFullDisk = false;  // The tool exits with 0 although it has lost what it wrote.
   uint64_t kernels = 0;        // How many it generates, for the statistics.

@@ -211,13 +211,23 @@ Step ActionCache::step(const StepLabel& label, std::optional<Profile> last) {
     if (report.waitedMicroseconds != 0)
       store_->count("microseconds_waited", report.waitedMicroseconds);
     if (report.repeats != 0) store_->count("steps_repeated", report.repeats);
-    if (report.peakBytes != 0) store_->notePeak({report.peakBytes, label.title()});
+    if (report.peakBytes != 0) {
+      store_->notePeak({report.peakBytes, label.title()});
+      tally_.note(Tally::Here, label.step());
+      store_->count("steps_here");
+    }
     if (!report.profile || label.subject.empty()) return;
     const auto [peak, rise, hold, afterwards, tail] = *report.profile;
     if (last || peak >= kLargeStep || rise + hold >= kLongStep)
       setHint(Hint::Memory, subject,
               split(format("{} {} {} {} {}", peak, rise, hold, afterwards, tail), " "));
   });
+}
+
+void ActionCache::noteFarmStep(const StepLabel& label, const std::optional<Result>& result) {
+  tally_.note(result ? Tally::OnFarm : Tally::BackFromFarm, label.step());
+  store_->count(result ? "steps_on_farm" : "steps_back_from_farm");
+  if (result) store_->count("farm_cpu_microseconds", result->cpuMicroseconds);
 }
 
 }  // namespace fatlink

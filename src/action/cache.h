@@ -77,6 +77,9 @@ class ActionCache {
   // A step that knows how it went last time, and that ends up in the tally and the statistics.
   Step step(const StepLabel& label, std::optional<Profile> last = {});
 
+  // The same record for a step that went to the farm. It has no result if it came back undone.
+  void noteFarmStep(const StepLabel& label, const std::optional<Result>& result);
+
   // Calls `ask`, which has a compiler say what it would do, once a job is free. Nothing watches it,
   // so after a few seconds it counts as suspended and holds nobody up.
   template <class Ask>

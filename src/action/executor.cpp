@@ -1,78 +1,12 @@
 #include "action/executor.h"
 
-#include <sys/resource.h>
+#include <algorithm>
 
-#include <filesystem>
-#include <map>
-
-#include "support/argv.h"
-#include "support/error.h"
+#include "action/directory.h"
 #include "support/files.h"
 
 namespace fatlink {
 namespace {
-
-namespace fs = std::filesystem;
-
-// A sealed action's own directory. That of any other is the user's.
-class ActionDirectory {
- public:
-  // A tool that hides a full disk may leave a file with a hole and a sound end, which no check of
-  // its form need notice. With `guardsOutputs` it writes to memory instead, through links.
-  // Its inputs are then there too, since they are copies and would double the temporary space.
-  ActionDirectory(const Action& action, bool keep, bool guardsOutputs) : action_(action) {
-    if (!action.isSealed()) return;
-    root_ = own_.emplace(keep).file("");
-    if (guardsOutputs)
-      for (const std::string& name : action.outputs)
-        makeSymlink(memory_[name].path(), root_ + name);
-    for (const Input& input : action.inputs) {
-      if (guardsOutputs && !keep) makeSymlink(memory_[input.name].path(), root_ + input.name);
-      writeFile(root_ + input.name, input.contents);
-    }
-  }
-
-  Command commandOf(const Strings& argv) const {
-    Command command{argv + action_.toolPaths.argv,
-                    action_.toolPaths.environment + action_.command.environment,
-                    action_.command.directory};
-    if (!own_) return command;
-    for (std::string& argument : command.argv) {
-      const bool isLikeOption = startsWithAny(
-          argument, {format("{}-", kActionDirectory), format("{}@", kActionDirectory)});
-      argument = replaceAll(argument, kActionDirectory,
-                            !command.directory.empty() ? root_
-                            : isLikeOption             ? "./"
-                                                       : "");
-    }
-    if (command.directory.empty()) command.directory = own_->path();
-    // A tool that is ended leaves its temporary files.
-    command.environment.insert(command.environment.begin(), "TMPDIR=" + own_->path());
-    return command;
-  }
-
-  void collect(Result& result) const {
-    if (own_) result.output = replaceAll(result.output, root_, "");
-    if (result.status != 0) return;
-    const std::chrono::duration<double> whole = fs::file_time_type::clock::now() - start_;
-    rlimit limit{};
-    getrlimit(RLIMIT_FSIZE, &limit);
-    for (const std::string& name : action_.outputs) {
-      const std::string path = root_ + name;
-      const bool exists = isFile(path);
-      if (result.outputs.emplace_back(exists ? readFile(path) : "").size() >= limit.rlim_cur)
-        fail("cannot write {}: it reaches the limit on a file's size", name);
-      result.writtenAt.push_back(exists ? (fs::last_write_time(path) - start_) / whole : 1);
-    }
-  }
-
- private:
-  const Action& action_;
-  std::optional<TempDir> own_;
-  std::string root_;
-  std::map<std::string, MemoryFile> memory_;
-  fs::file_time_type start_ = fs::file_time_type::clock::now();
-};
 
 // A command that takes its directory and its variables along to another machine.
 Strings asArguments(const Command& command) {

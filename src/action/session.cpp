@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 
+#include "action/farm.h"
 #include "support/argv.h"
 
 namespace fatlink {
@@ -35,15 +36,25 @@ std::optional<Toolchain> Session::loadToolchain(ActionCache& cache, const std::s
                                          : std::nullopt;
 }
 
-Step Session::stepFor(const Action& action) const {
+bool Session::hasFarm() const {
+  return isFarmSet() && !dryRun && !refusal() && executor->sends() == Executor::Sends::Nothing;
+}
+
+StepLabel Session::labelOf(const Action& action) const {
   StepLabel own = action.label;
   if (own.name.empty()) own.name = fileName(action.command.argv.front());
   if (own.target.empty()) own.target = label.target;
   own.subject = label.subject;
-  return dryRun ? Step(own) : cache->step(own);
+  return own;
+}
+
+Step Session::stepFor(const Action& action) const {
+  return dryRun ? Step(labelOf(action)) : cache->step(labelOf(action));
 }
 
 Result Session::execute(const Action& action) const {
+  if (hasFarm() && isWorthSending(action))
+    if (std::optional<Result> result = runOnFarm(*this, action)) return std::move(*result);
   Step step = stepFor(action);
   return step.complete([&] { return attempt(action, step); });
 }

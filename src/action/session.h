@@ -38,9 +38,15 @@ struct Session {
   std::string saveToolchain() const;
   static std::optional<Toolchain> loadToolchain(ActionCache& cache, const std::string& id);
 
-  // Has the executor run it, with no look at the cache. A dry run only prints it.
+  // Whether steps are to go to a farm (action/farm.h). A launcher has the first claim on them.
+  bool hasFarm() const;
+  // How the steps of one source are started.
+  Fanning fanning() const { return hasFarm() ? Fanning::AllAtOnce : Fanning::OnFreeSlots; }
+  StepLabel labelOf(const Action& action) const;
+
+  // Has the farm or else the executor run it, with no look at the cache. A dry run only prints it.
   Result execute(const Action& action) const;
-  // The same in two parts, for a caller that has more to repeat than the tool.
+  // The executor's part of that in two, for a caller that has more to repeat than the tool.
   Step stepFor(const Action& action) const;
   Result attempt(Action action, Step& step) const;
 

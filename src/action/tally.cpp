@@ -20,7 +20,27 @@ std::string remarkOn(const Tally::Usage& usage) {
                 usage.repeats == 0 ? "" : format(", {} repeated for memory", usage.repeats));
 }
 
+std::string remarkOn(const std::array<Strings, 3>& steps) {
+  constexpr std::array kPlaces{"here", "on the farm", "back from the farm"};
+  if (steps[Tally::OnFarm].empty() && steps[Tally::BackFromFarm].empty()) return "";
+  Strings remarks;
+  for (size_t place = 0; place < steps.size(); ++place) {
+    Strings names;
+    for (const std::string& step : std::set(steps[place].begin(), steps[place].end())) {
+      const auto count = std::ranges::count(steps[place], step);
+      names.push_back(count == 1 ? step : format("{} ({} times)", step, count));
+    }
+    if (!names.empty()) remarks.push_back(format("{}: {}", kPlaces.at(place), join(names, ", ")));
+  }
+  return "  # " + join(remarks, "; ");
+}
+
 }  // namespace
+
+void Tally::note(Place place, const std::string& step) {
+  const std::scoped_lock lock(mutex_);
+  steps_.at(place).push_back(step);
+}
 
 void Tally::note(Event event) {
   const std::scoped_lock lock(mutex_);
@@ -73,15 +93,20 @@ Strings Tally::fields() const {
   const std::scoped_lock lock(mutex_);
   Strings all{std::to_string(events_), std::to_string(usage_.waitedMicroseconds),
               std::to_string(usage_.repeats), std::to_string(usage_.peakBytes), usage_.largestStep};
+  for (const Strings& steps : steps_) all.push_back(packList(steps));
   if (refusal_) append(all, {std::to_string(static_cast<int>(refusal_->reason)), refusal_->what()});
   return all;
 }
 
 void Tally::addFields(const Strings& fields) {
-  if (fields.size() < 5) return;
+  if (fields.size() < 8) return;
   note(static_cast<Event>(std::stoi(fields[0])));
   note({std::stoull(fields[1]), std::stoull(fields[2]), std::stoull(fields[3]), fields[4]});
-  if (fields.size() == 7) note(Refusal(static_cast<Reason>(std::stoi(fields[5])), "{}", fields[6]));
+  for (const Place place : {Here, OnFarm, BackFromFarm})
+    for (const std::string& step : unpackList(fields[5 + place]).value_or(Strings()))
+      note(place, step);
+  if (fields.size() == 10)
+    note(Refusal(static_cast<Reason>(std::stoi(fields[8])), "{}", fields[9]));
 }
 
 void Tally::finish(const Strings& argv, Store& store) const {
@@ -112,7 +137,8 @@ void Tally::finish(const Strings& argv, Store& store) const {
   // One write for each line keeps parallel commands apart.
   const std::string log = environmentVariable("FATLINK_LOG");
   if (log.empty()) return;
-  const std::string line = format("fatlink: {}: {}{}\n", what, spell({argv}), remarkOn(usage_));
+  const std::string line =
+      format("fatlink: {}: {}{}{}\n", what, spell({argv}), remarkOn(usage_), remarkOn(steps_));
   if (log == "1")
     std::fputs(line.c_str(), stderr);
   else

@@ -1,6 +1,7 @@
 // What became of one command, for FATLINK_LOG, FATLINK_TRACE and the statistics.
 #pragma once
 
+#include <array>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -21,6 +22,9 @@ class Tally {
  public:
   enum Event : uint8_t { Reused = 1, Compiled = 2, Linked = 4, Failed = 8 };
 
+  // Where a step has run. One that the farm has given back runs here too.
+  enum Place : uint8_t { Here, OnFarm, BackFromFarm };
+
   struct Usage {
     uint64_t waitedMicroseconds = 0;
     uint64_t repeats = 0;
@@ -30,6 +34,7 @@ class Tally {
 
   void note(Event event);
   void note(const Usage& step);
+  void note(Place place, const std::string& step);
   // A step has gone without the cache. The first such reason is the one that is told.
   void note(const Refusal& refusal);
   // The compiler gets the whole command, so nothing before this counts.
@@ -55,6 +60,7 @@ class Tally {
   unsigned events_ = 0;
   bool isRepeatable_ = true;
   Usage usage_;
+  std::array<Strings, 3> steps_;  // By their place.
   std::set<std::string> explained_;
   std::optional<Refusal> refusal_;
 };

@@ -76,11 +76,14 @@ BorrowedSlot borrowSlot(unsigned unseen) {
           }};
 }
 
-JobSlots::JobSlots(std::optional<unsigned> jobs) {
+JobSlots::JobSlots(std::optional<unsigned> jobs, Fanning fanning) {
+  constexpr unsigned kSlotsForFarm = 100;
   if (!jobs) {
     const Lender make = findLender();
     shared_ = make.jobserver;
-    jobs = shared_ >= 0 ? 1 : std::min(make.most, userLimits().jobsOrProcessors());
+    const unsigned wanted = std::max(userLimits().jobsOrProcessors(),
+                                     fanning == Fanning::AllAtOnce ? kSlotsForFarm : 0);
+    jobs = shared_ >= 0 ? 1 : std::min(make.most, wanted);
     if (shared_ < 0 && !MakeFlags::ofEnvironment().jobserver.empty())
       warn(
           "make's jobserver is out of reach, so one step runs at a time\n  start the recipe with "
@@ -112,7 +115,7 @@ JobSlots::Slot JobSlots::take() const {
 
 void JobSlots::giveBack(Slot slot) { std::ignore = write(slot.pipe, &slot.byte, 1); }
 
-void runInParallel(size_t count, const std::function<void(size_t)>& work) {
+void runInParallel(size_t count, const std::function<void(size_t)>& work, Fanning fanning) {
   if (count == 0) return;
   if (count == 1) return work(0);
   std::vector<std::exception_ptr> failures(count);
@@ -127,7 +130,10 @@ void runInParallel(size_t count, const std::function<void(size_t)>& work) {
     }
   };
   const size_t most = slotsOfCommand() - 1;
-  {
+  if (fanning == Fanning::AllAtOnce) {
+    std::vector<std::jthread> workers(count);
+    for (std::jthread& worker : workers) worker = std::jthread(runOne);
+  } else {
     // One thread looks for slots, so that two never count the same idle processor. Its pause lets
     // the last process that it started show up as runnable, and grows while it finds no slot.
     const std::jthread borrower([&] {
@@ -152,14 +158,17 @@ void runInParallel(size_t count, const std::function<void(size_t)>& work) {
     if (failure) std::rethrow_exception(failure);
 }
 
-Outcome runUntilFailure(size_t count, const std::function<Outcome(size_t)>& step) {
+Outcome runUntilFailure(size_t count, const std::function<Outcome(size_t)>& step, Fanning fanning) {
   std::vector<Outcome> outcomes(count);
   std::atomic<size_t> firstFailure = count;
-  runInParallel(count, [&](size_t i) {
-    if (i > firstFailure) return;
-    outcomes[i] = step(i);
-    if (outcomes[i].status != 0) firstFailure = std::min(firstFailure.load(), i);
-  });
+  runInParallel(
+      count,
+      [&](size_t i) {
+        if (i > firstFailure) return;
+        outcomes[i] = step(i);
+        if (outcomes[i].status != 0) firstFailure = std::min(firstFailure.load(), i);
+      },
+      fanning);
   Outcome all;
   for (size_t i = 0; i < count && all.status == 0; ++i) all.append(outcomes[i]);
   return all;

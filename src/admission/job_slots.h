@@ -15,6 +15,10 @@ namespace fatlink {
 // Obeys the compiler's own flag for parallel work, such as nvcc's --threads. 0 means no limit.
 void limitSlotsOfCommand(unsigned most);
 
+// Work that mostly waits for a farm needs no slot. The ledger still admits each step that runs
+// here.
+enum class Fanning : bool { OnFreeSlots, AllAtOnce };
+
 // The slots of a build. Its steps borrow from the same pool.
 class JobSlots {
  public:
@@ -24,8 +28,8 @@ class JobSlots {
   };
 
   // As with make itself, a number overrides the jobserver. With neither, there is one slot for
-  // each job that may run.
-  explicit JobSlots(std::optional<unsigned> jobs);
+  // each job that may run, or as many as a farm is likely to keep busy.
+  explicit JobSlots(std::optional<unsigned> jobs, Fanning fanning = Fanning::OnFreeSlots);
   JobSlots(const JobSlots&) = delete;
   JobSlots& operator=(const JobSlots&) = delete;
   ~JobSlots();
@@ -48,10 +52,12 @@ BorrowedSlot borrowSlot(unsigned unseen = 0);
 // Calls `work` with each index below `count`, in order of starting: on this thread, and on another
 // for each slot that is or becomes free. After a failure nothing more starts, and the exception of
 // the lowest index is rethrown.
-void runInParallel(size_t count, const std::function<void(size_t)>& work);
+void runInParallel(size_t count, const std::function<void(size_t)>& work,
+                   Fanning fanning = Fanning::OnFreeSlots);
 
 // The same for steps that return their outcome. As in a compiler's driver, none starts after one
 // that has failed. Their outcomes are joined in order, as far as the first failure.
-Outcome runUntilFailure(size_t count, const std::function<Outcome(size_t)>& step);
+Outcome runUntilFailure(size_t count, const std::function<Outcome(size_t)>& step,
+                        Fanning fanning = Fanning::OnFreeSlots);
 
 }  // namespace fatlink

@@ -7,6 +7,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <mutex>
 
 #include "support/error.h"
 #include "support/files.h"
@@ -19,7 +20,7 @@ namespace {
 constexpr const char* kTraceVariable = "FATLINK_TRACE";
 
 // The format groups its tracks by process.
-enum TrackGroup : uint8_t { StepTracks = 1, CommandTracks };
+enum TrackGroup : uint8_t { StepTracks = 1, CommandTracks, FarmTracks };
 
 constexpr std::string_view kTraceStart =
     R"([{"ph":"M","name":"process_name","pid":1,"args":{"name":"fatlink's steps"}},)"
@@ -58,6 +59,13 @@ llvm::json::Object eventOf(const TraceSlice& slice, const char* phase, TrackGrou
                             {"args", std::move(details)}};
 }
 
+void addStep(TrackGroup group, uint64_t lane, const TraceSlice& slice) {
+  llvm::json::Object event = eventOf(slice, "X", group);
+  event["tid"] = lane;
+  event["dur"] = slice.end - slice.start;
+  addEvent(std::move(event));
+}
+
 }  // namespace
 
 void checkTraceFile() {
@@ -72,11 +80,19 @@ void checkTraceFile() {
          path);
 }
 
-void traceStep(uint64_t lane, const TraceSlice& slice) {
-  llvm::json::Object event = eventOf(slice, "X", StepTracks);
-  event["tid"] = lane + 100;
-  event["dur"] = slice.end - slice.start;
-  addEvent(std::move(event));
+void traceStep(uint64_t lane, const TraceSlice& slice) { addStep(StepTracks, lane + 100, slice); }
+
+// The number of a track must be unique among all groups.
+void traceFarmStep(uint64_t lane, const TraceSlice& slice) {
+  static std::once_flag named;
+  std::call_once(named, [] {
+    addEvent(
+        llvm::json::Object{{"ph", "M"},
+                           {"name", "process_name"},
+                           {"pid", static_cast<int>(FarmTracks)},
+                           {"args", llvm::json::Object{{"name", "fatlink's steps on the farm"}}}});
+  });
+  addStep(FarmTracks, lane + 10'000, slice);
 }
 
 // Perfetto packs asynchronous events of one name into as few rows as they need.

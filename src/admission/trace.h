@@ -21,6 +21,7 @@ struct TraceSlice {
 
 // Without FATLINK_TRACE these do nothing. Slices in one lane must not overlap.
 void traceStep(uint64_t lane, const TraceSlice& slice);
+void traceFarmStep(uint64_t lane, const TraceSlice& slice);
 void traceCommand(const TraceSlice& slice);
 void traceMemory(uint64_t time, uint64_t inUse, uint64_t budget);
 

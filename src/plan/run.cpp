@@ -120,7 +120,7 @@ std::string runPlan(const Plan& plan, const RunOptions& options, const std::stri
   putSlowestFirst(tasks, readTimings(plan.library.directory));
   const Strings failed =
       runTasks(tasks, options.jobs, options.display + Strings{"--toolchain=" + plan.toolchainId},
-               {plan.toolchain, plan.library.flags, membersOf(plan)});
+               {plan.toolchain, plan.library.flags, membersOf(plan)}, options.fanning);
   if (!failed.empty()) fail("cannot build {}\n  failed: {}", what, join(failed, "\n  failed: "));
   return object;
 }

@@ -12,6 +12,7 @@ namespace fatlink {
 struct RunOptions {
   std::optional<unsigned> jobs;
   Strings display;  // Options that change what a step prints or leaves behind, but not its output.
+  Fanning fanning = Fanning::OnFreeSlots;
 };
 
 // Runs the steps that are out of date, and returns the path of the library's host object. It holds

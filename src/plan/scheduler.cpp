@@ -11,7 +11,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "admission/job_slots.h"
 #include "plan/progress.h"
 #include "support/error.h"
 #include "support/interrupt.h"
@@ -64,11 +63,11 @@ Outcome outcomeOf(const Task& task, const Strings& extra, const IncludePath& inc
 class Scheduler {
  public:
   Scheduler(const std::vector<Task>& tasks, std::optional<unsigned> jobs, const Strings& extra,
-            const IncludePath& includePath)
+            const IncludePath& includePath, Fanning fanning)
       : tasks_(tasks),
         extra_(extra),
         includePath_(includePath),
-        slots_(jobs),
+        slots_(jobs, fanning),
         progress_(tasks.size()),
         ready_(tasks) {}
 
@@ -150,8 +149,8 @@ void putSlowestFirst(std::vector<Task>& tasks, const std::vector<StepTiming>& ti
 }
 
 Strings runTasks(const std::vector<Task>& tasks, std::optional<unsigned> jobs,
-                 const Strings& extraArguments, const IncludePath& includePath) {
-  return Scheduler(tasks, jobs, extraArguments, includePath).run();
+                 const Strings& extraArguments, const IncludePath& includePath, Fanning fanning) {
+  return Scheduler(tasks, jobs, extraArguments, includePath, fanning).run();
 }
 
 }  // namespace fatlink

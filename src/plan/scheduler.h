@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "admission/job_slots.h"
 #include "plan/task.h"
 #include "plan/timings.h"
 
@@ -16,6 +17,7 @@ void putSlowestFirst(std::vector<Task>& tasks, const std::vector<StepTiming>& ti
 // date is skipped. After a failure, running tasks finish and no other starts. Returns the
 // titles of those that failed, which have printed why.
 Strings runTasks(const std::vector<Task>& tasks, std::optional<unsigned> jobs,
-                 const Strings& extraArguments, const IncludePath& includePath = {});
+                 const Strings& extraArguments, const IncludePath& includePath = {},
+                 Fanning fanning = Fanning::OnFreeSlots);
 
 }  // namespace fatlink

@@ -20,15 +20,6 @@ std::string firstSetOf(std::initializer_list<const char*> names) {
   return "";
 }
 
-std::string fileOf(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    const std::string path = trimmedVariable(name);
-    if (!path.empty() && !isFile(path)) fail("{} names {}, which is no file", name, path);
-    if (!path.empty()) return absolutePath(path);
-  }
-  return "";
-}
-
 // A password may hold any character, so all up to the last @ goes.
 std::string withoutCredentials(llvm::StringRef url) {
   const auto [scheme, rest] = url.split("://");
@@ -80,15 +71,15 @@ ServerAddress ServerAddress::ofEnvironment() {
     if (url.split('/').first.contains('@'))
       fail("an s3:// URL takes its keys from AWS's variables");
     addBucket(address, url);
-    address.certificates = fileOf({"AWS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"});
+    address.certificates = fileNamedBy({"AWS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"});
     return address;
   }
   if (url.find_first_of("?#") != std::string::npos)
     fail("{} has a ? or a #; in a password, write them as %3F and %23", kRemoteCache);
   address.url = url;
   address.bearerToken = firstSetOf({"FATLINK_REMOTE_TOKEN"});
-  address.netrc = fileOf({"NETRC"});
-  address.certificates = fileOf({"CURL_CA_BUNDLE", "SSL_CERT_FILE"});
+  address.netrc = fileNamedBy({"NETRC"});
+  address.certificates = fileNamedBy({"CURL_CA_BUNDLE", "SSL_CERT_FILE"});
   return address;
 }
 

@@ -1,4 +1,4 @@
-// Where the remote cache is and how to get in, as the environment says.
+// Where a remote cache that speaks HTTP is and how to get in, as the environment says.
 #pragma once
 
 #include <string>

@@ -1,17 +1,9 @@
-// Gets and puts entries over HTTP, many at once, on a thread of its own.
+// Gets and puts the entries of a remote cache, many at once.
 #pragma once
 
-#include <curl/curl.h>
-
-#include <atomic>
-#include <deque>
 #include <functional>
-#include <map>
 #include <memory>
-#include <mutex>
-#include <thread>
-
-#include "remote/server_address.h"
+#include <string>
 
 namespace fatlink::remote {
 
@@ -25,7 +17,7 @@ struct Reply {
 
   Kind kind = Unreachable;
   std::string entry;  // That of a download, which is known to be whole.
-  std::string why;    // For a failure. It holds nothing that the server or the user has chosen.
+  std::string why;    // For a failure. It holds no credentials.
 
   bool hasFailed() const { return kind > Missing; }
 };
@@ -34,38 +26,22 @@ class Transfers {
  public:
   using Callback = std::function<void(Reply)>;
 
-  Transfers(ServerAddress address, size_t atOnce);
-  Transfers(const Transfers&) = delete;
-  Transfers& operator=(const Transfers&) = delete;
-  ~Transfers();
+  virtual ~Transfers() = default;
 
   // With an entry it is an upload. `done` is called once, on another thread.
-  void start(std::string key, std::string entry, Callback done);
-
+  virtual void start(std::string key, std::string entry, Callback done) = 0;
   // Ends all that has been started so far.
-  void abandon();
-
-  uint64_t bytesReceived() const { return received_; }
-
- private:
-  struct Transfer;
-
-  void run();
-  void begin(std::unique_ptr<Transfer> transfer);
-  void finish(CURL* handle, CURLcode code);
-  void failAll(const Reply& reply, bool evenRunning);
-
-  ServerAddress address_;
-  size_t atOnce_;
-  CURLM* multi_;
-  std::map<CURL*, std::unique_ptr<Transfer>> running_;  // The thread's own.
-  std::atomic<uint64_t> received_ = 0;
-  std::atomic<bool> isAbandoned_ = false;
-  std::atomic<bool> isEnding_ = false;
-
-  std::mutex mutex_;  // Guards the queue.
-  std::deque<std::unique_ptr<Transfer>> queue_;
-  std::thread thread_;
+  virtual void abandon() = 0;
+  virtual uint64_t bytesReceived() const = 0;
 };
+
+// Its settings have been checked, but it has no thread or connection until it is opened.
+struct CacheServer {
+  std::string shown;  // For messages.
+  std::function<std::unique_ptr<Transfers>(size_t atOnce)> open;
+};
+
+// Throws if a setting is incomplete or malformed.
+CacheServer httpCacheServer();
 
 }  // namespace fatlink::remote

@@ -1,13 +1,9 @@
 // A command's end of the remote cache.
-//
-// The program fatlink-remote (src/remote) talks to the server. The first command that needs it
-// starts it, and all commands with the same settings share it. It keeps the network libraries out
-// of fatlink, keeps connections between compiles, and knows for a whole build that a server failed.
 #pragma once
 
 #include <mutex>
 
-#include "support/socket.h"
+#include "store/helper.h"
 
 namespace fatlink {
 
@@ -15,16 +11,12 @@ constexpr const char* kRemoteCache = "FATLINK_REMOTE_CACHE";
 constexpr const char* kRemoteReadOnly = "FATLINK_REMOTE_READONLY";
 
 // A request starts with one of these words. A reply starts with a warning, which is mostly empty,
-// and the number of transfers that have failed since the last reply. Until it has the reply, the
-// helper sends an empty message at each beat. It also sends one as a greeting.
+// and the number of transfers that have failed since the last reply.
 constexpr std::string_view kGetRequest = "get";      // Keys. The reply has an entry or "" for each.
 constexpr std::string_view kPutRequest = "put";      // A key and its entry. There is no reply.
 constexpr std::string_view kLeaveRequest = "leave";  // Gives uploads a moment, if no other will.
 constexpr std::string_view kFlushRequest = "flush";  // Waits for all uploads.
 constexpr Socket::Patience kHelperBeat(100);
-
-// The helper's path. Throws if this install lacks it.
-std::string remoteHelper();
 
 // Throws if FATLINK_REMOTE_CACHE is no URL of a known kind.
 void checkRemoteUrl();
@@ -48,7 +40,7 @@ class RemoteCache {
   void giveUp();
 
   std::mutex mutex_;
-  std::string path_;  // Empty until the first attempt to connect.
+  std::optional<Helper> helper_;  // Empty until the first attempt to connect.
   Socket socket_;
   uint64_t failures_ = 0;
 };

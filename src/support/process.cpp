@@ -146,6 +146,15 @@ std::string trimmedVariable(const char* name) {
   return llvm::StringRef(environmentVariable(name)).trim().str();
 }
 
+std::string fileNamedBy(std::initializer_list<const char*> variables) {
+  for (const char* name : variables) {
+    const std::string path = trimmedVariable(name);
+    if (!path.empty() && !isFile(path)) fail("{} names {}, which is no file", name, path);
+    if (!path.empty()) return absolutePath(path);
+  }
+  return "";
+}
+
 bool isSwitchedOn(const char* variable) {
   return !contains({"", "0", "false", "no", "off"},
                    llvm::StringRef(trimmedVariable(variable)).lower());

@@ -72,6 +72,8 @@ std::optional<std::string> findProgram(const std::string& name, const Strings& d
 std::string environmentVariable(const char* name);
 // The same without the white space around it, which a pasted setting often has.
 std::string trimmedVariable(const char* name);
+// The absolute path in the first of these that is set, or "". Throws if it is that of no file.
+std::string fileNamedBy(std::initializer_list<const char*> variables);
 
 // Whether it is set to anything but 0, false, no or off.
 bool isSwitchedOn(const char* variable);

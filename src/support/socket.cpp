@@ -56,6 +56,8 @@ bool Socket::await(short event, Patience patience) const {
   return isOpen() && llvm::sys::RetryAfterSignal(-1, poll, &wanted, 1, patience.count()) > 0;
 }
 
+bool Socket::hasEnded() const { return await(POLLRDHUP, Patience(0)); }
+
 bool Socket::send(const Strings& message, Patience patience) const {
   std::string bytes = packList(message);
   const uint64_t size = bytes.size();

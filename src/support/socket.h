@@ -24,6 +24,8 @@ class Socket {
   ~Socket();
 
   bool isOpen() const { return descriptor_ >= 0; }
+  // Whether the other end has closed.
+  bool hasEnded() const;
 
   // Both give up if the other end closes, or does nothing for that long.
   bool send(const Strings& message, Patience patience) const;

@@ -12,9 +12,10 @@ llvm::json::Object askForSymbols(const std::string& answer) {
                         std::make_shared<ActionCache>(std::make_unique<Store>(store.path()))};
   const char* script =
       R"(cd "${2#*=}"; printf ! >answers; head -c 1 <requests; echo "$0" >answer; printf ! >answers)";
-  return PluginConnection::open(
-      session, {{{"sh", "-c", script, answer}}},
-      [](PluginConnection& connection) { return connection.ask("declared"); });
+  llvm::json::Object taken;
+  talkToPlugin(session, {{{"sh", "-c", script, answer}}},
+               [&](PluginConnection& connection) { taken = connection.ask("declared", nullptr); });
+  return taken;
 }
 
 auto failsWith(const char* words) {

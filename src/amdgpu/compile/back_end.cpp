@@ -17,6 +17,7 @@ Action BackEnd::action(CutOff cutOff, std::string digest, uint64_t kernels) cons
           .cutOff = cutOff,
           .digest = std::move(digest),
           .toolPaths = {plugin.pathFlags()},
+          .toolFiles = {plugin.path},
           .isHeavy = true,
           .kernels = kernels};
 }

@@ -109,6 +109,16 @@ Strings frontEndCommand(Strings argv, const std::string& task) {
   return frontEndIn(execute({argv}, Output::Capture), argv.front(), task);
 }
 
+Strings soleFrontEndOf(const Session& session, Strings argv) {
+  const Answer answer =
+      session.cache->inTurn([&] { return askForJobs({std::move(argv)}, {"hipcc"}); });
+  const std::vector<Strings> jobs = jobsIn(answer.output);
+  const bool isSole = answer.status == 0 && answer.isWhole && jobs.size() == 1 &&
+                      contains(jobs.front(), "-cc1") &&
+                      linesWith(answer.output, "warning:").empty();
+  return isSole ? jobs.front() : Strings();
+}
+
 Strings probeFrontEnd(const Session& session, const std::function<Strings(const Flags&)>& half,
                       const Flags& flags) {
   Command probe{half(driverFlags(flags))};

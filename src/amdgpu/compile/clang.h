@@ -27,7 +27,10 @@ std::string checkFlags(const Session& session, const Strings& archs, const Flags
 // The command by which clang would run its front end for `argv`. `task` completes "cannot".
 Strings frontEndCommand(Strings argv, const std::string& task);
 
-// The same for an empty source, which the store remembers. `half` is deviceCommand() or
+// The same if the driver has no other job and nothing to say, and else nothing.
+Strings soleFrontEndOf(const Session& session, Strings argv);
+
+// The front end for an empty source, which the store remembers. `half` is deviceCommand() or
 // hostCommand() of these flags.
 Strings probeFrontEnd(const Session& session, const std::function<Strings(const Flags&)>& half,
                       const Flags& flags);

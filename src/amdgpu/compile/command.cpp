@@ -74,7 +74,9 @@ class CommandCompile {
     chooseId();
     const std::vector<SourceHalf*> independent = makeJobsIndependent();
     if (isSkipped()) return {.isSkipped = true};
-    runUntilFailure(independent.size(), [&](size_t index) { return compile(*independent[index]); });
+    runUntilFailure(
+        independent.size(), [&](size_t index) { return compile(*independent[index]); },
+        session_.fanning());
 
     // As the driver does, this stops at the first job that fails.
     Compiled all{{0, plan_.warnings}};
@@ -236,7 +238,7 @@ class CommandCompile {
         !half.depfile.empty() && !half.isPreprocessed && contains(job.argv, "-sys-header-deps");
     const std::string list = ownDepfile(half) + (listsAll ? "" : ".all");
     if (!listsAll) append(own.argv, {"-dependency-file", list, "-MT", "all", "-sys-header-deps"});
-    own.header = header.find();
+    if (!session_.hasFarm()) own.header = header.find();
     const Generated& result = half.result.emplace(compileHalf(session_, own));
     header.note(result);
     if (result.status == 0) half.files = own.header.sourceFiles(parseDepfile(readFile(list)));

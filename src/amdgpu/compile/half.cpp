@@ -1,6 +1,7 @@
 #include "amdgpu/compile/half.h"
 
 #include "amdgpu/compile/cc1_flags.h"
+#include "amdgpu/compile/half_on_farm.h"
 #include "amdgpu/object.h"
 #include "amdgpu/plugin/cut_mark.h"
 #include "support/argv.h"
@@ -39,7 +40,7 @@ std::optional<Generated> sendWhole(const Session& session, const HalfJob& half,
 std::optional<Generated> compileWithHeader(const Session& session, const HalfJob& half,
                                            PluginConnection& connection) {
   if (!connection.isOpen()) return std::nullopt;
-  const llvm::json::Object declared = connection.ask("declared");
+  const llvm::json::Object declared = connection.ask("declared", nullptr);
   for (const llvm::json::Value& name : *declared.getArray("symbols"))
     if (mayBeWrongSide(name.getAsString()->str(), half.header.half, half.header.wrongSideNames))
       return std::nullopt;
@@ -74,21 +75,26 @@ Generated compileHalf(const Session& session, HalfJob& half) {
   const bool loadsPlugin = !backEnd.refusal || backEnd.plugin.mode == PluginMode::Object ||
                            backEnd.plugin.mode == PluginMode::Bitcode;
   const Strings argv = half.argv + (loadsPlugin ? backEnd.plugin.flagsFor(half.argv) : Strings());
+  std::optional<Generated> generated;
   if (loadsPlugin && !half.header.flags.empty())
-    if (std::optional<Generated> generated = PluginConnection::open(
-            session, actionOf(half, argv + half.header.flagsFor(argv)),
-            std::bind_front(compileWithHeader, std::cref(session), std::cref(half))))
-      return *generated;
+    talkToPlugin(session, actionOf(half, argv + half.header.flagsFor(argv)),
+                 [&](PluginConnection& connection) {
+                   generated = compileWithHeader(session, half, connection);
+                 });
+  if (generated) return *generated;
   half.header = {};
   if (backEnd.refusal) {
     session.tally().note(*backEnd.refusal);
     return {session.execute(actionOf(half, argv, half.isHeavy))};
   }
   if (session.executor->sends() == Executor::Sends::Anything)
-    if (std::optional<Generated> generated = sendWhole(session, half, argv)) return *generated;
-  return PluginConnection::open(session, actionOf(half, argv), [&](PluginConnection& connection) {
-    return generate(session, backEnd, connection, half.output);
-  });
+    generated = sendWhole(session, half, argv);
+  if (session.hasFarm()) generated = compileOnFarm(session, half, actionOf(half, argv));
+  if (!generated)
+    talkToPlugin(session, actionOf(half, argv), [&](PluginConnection& connection) {
+      generated = generate(session, backEnd, connection, half.output);
+    });
+  return *generated;
 }
 
 }  // namespace fatlink::amdgpu

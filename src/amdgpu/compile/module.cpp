@@ -47,6 +47,14 @@ json::Object digestRequestOf(const BackEnd& backEnd) {
       {"hide_checksums", isForObject && showsChecksums(backEnd.argv + backEnd.linkTimeArgv)}};
 }
 
+// Without the optimiser no copy is inlined, and a debugger wants each function once.
+bool mayBeCut(const BackEnd& backEnd) {
+  const Strings levels = valuesAfter(backEnd.argv, "-O");
+  const PluginMode mode = backEnd.plugin.mode;
+  return !levels.empty() && levels.back() != "0" &&
+         (mode == PluginMode::Object || mode == PluginMode::SelfContained);
+}
+
 // The pieces that have been generated so far.
 struct Pieces {
   std::vector<Object> objects;
@@ -76,10 +84,7 @@ class Generator {
         explanation_(session, backEnd.subject, action(CutOff::ModuleIr), digest_) {}
 
   Generated run() {
-    // Without the optimiser no copy is inlined, and a debugger wants each function once.
-    const Strings levels = valuesAfter(backEnd_.argv, "-O");
-    const bool mayCut = !digest_.empty() && !levels.empty() && levels.back() != "0" &&
-                        (backEnd_.plugin.mode == PluginMode::Object || isSelfContained());
+    const bool mayCut = !digest_.empty() && mayBeCut(backEnd_);
     std::optional<Generated> generated = mayCut ? reuse(CutOff::MergedModuleIr) : std::nullopt;
     if (!generated) generated = mayCut ? inPieces() : whole();
     generated->isRepeatable = !digest_.empty();
@@ -166,8 +171,8 @@ class Generator {
   }
 
   Generated inPieces() {
-    if (isSelfContained()) connection_.ask("advance");
-    json::Object listing = connection_.ask("cut");
+    if (isSelfContained()) connection_.ask("advance", nullptr);
+    json::Object listing = connection_.ask("cut", nullptr);
     Pieces pieces;
     std::set<std::string> known;
     while (!listing.getArray("pieces")->empty()) {
@@ -214,8 +219,18 @@ class Generator {
 Generated generate(const Session& session, const BackEnd& backEnd, PluginConnection& connection,
                    const std::string& output) {
   if (backEnd.refusal) session.tally().note(*backEnd.refusal);
-  if (!connection.isOpen() || backEnd.refusal) return {connection.end("compile")};
+  if (!connection.isOpen() || backEnd.refusal) return {connection.end("compile", nullptr)};
   return Generator(session, backEnd, connection, output).run();
+}
+
+std::vector<json::Value> likelyRequests(const BackEnd& backEnd) {
+  std::vector<json::Value> requests;
+  requests.emplace_back(json::Object{{"digest", digestRequestOf(backEnd)}});
+  if (!mayBeCut(backEnd)) return requests;
+  if (backEnd.plugin.mode == PluginMode::SelfContained)
+    requests.emplace_back(json::Object{{"advance", nullptr}});
+  requests.emplace_back(json::Object{{"cut", nullptr}});
+  return requests;
 }
 
 // Each piece has a line table of its own, in which DWARF 5 gives a checksum as 16 plain bytes.

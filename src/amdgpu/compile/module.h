@@ -22,6 +22,9 @@ struct Generated : Outcome {
 Generated generate(const Session& session, const BackEnd& backEnd, PluginConnection& connection,
                    const std::string& output);
 
+// Those with which generate() starts, unless the cache has the module.
+std::vector<llvm::json::Value> likelyRequests(const BackEnd& backEnd);
+
 // Puts the real checksums into the object that has been made of that output.
 void restoreChecksums(const Generated& generated, const std::string& object);
 

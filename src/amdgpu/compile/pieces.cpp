@@ -21,13 +21,15 @@ struct Piece {
 
 // A compiler takes about as long to start as to generate 500 instructions. There are more batches
 // than processors because instructions foretell the time only roughly.
-std::vector<std::vector<Piece>> batchesOf(std::vector<Piece> pieces) {
+std::vector<std::vector<Piece>> batchesOf(std::vector<Piece> pieces, bool isForFarm) {
   constexpr uint64_t kLeastInstructions = 10'000;
   constexpr size_t kMostPieces = 500;
+  constexpr unsigned kBatchesForFarm = 64;
   std::ranges::stable_sort(pieces, std::greater(), &Piece::instructions);
   uint64_t total = 0;
   for (const Piece& piece : pieces) total += piece.instructions;
-  const uint64_t wanted = std::max(8U, 2 * userLimits().jobsOrProcessors());
+  const uint64_t wanted =
+      isForFarm ? kBatchesForFarm : std::max(8U, 2 * userLimits().jobsOrProcessors());
   const uint64_t full = std::max(kLeastInstructions, total / wanted);
 
   std::vector<std::vector<Piece>> batches;
@@ -124,10 +126,12 @@ std::vector<Result> generatePieces(const Session& session, const BackEnd& backEn
   }
   if (missing.empty()) return results;
   connection.ask("write", std::move(numbers));
-  const std::vector<std::vector<Piece>> batches = batchesOf(std::move(missing));
+  const std::vector<std::vector<Piece>> batches = batchesOf(std::move(missing), session.hasFarm());
   connection.restWhile([&] {
-    runUntilFailure(batches.size(),
-                    [&](size_t i) { return generateBatch(session, own, connection, batches[i]); });
+    runUntilFailure(
+        batches.size(),
+        [&](size_t i) { return generateBatch(session, own, connection, batches[i]); },
+        session.fanning());
   });
   return results;
 }

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <future>
+
 #include "amdgpu/plugin/protocol.h"
 #include "support/json.h"
 
@@ -25,11 +27,33 @@ int makePipe(const std::string& path) {
 
 void ring(int pipe, char byte) { llvm::sys::RetryAfterSignal(-1, ::write, pipe, &byte, 1); }
 
-}  // namespace
+class PipeConnection final : public PluginConnection {
+ public:
+  PipeConnection(const Session& session, Action action, Step& step);
+  PipeConnection(const PipeConnection&) = delete;
+  PipeConnection& operator=(const PipeConnection&) = delete;
+  ~PipeConnection() override;
 
-PluginConnection::PluginConnection(const Session& session, Action action, Step& step)
-    : step_(step),
-      directory_(session.keepTemps),
+  bool isOpen() const override { return open_; }
+  llvm::json::Object ask(llvm::StringRef name, llvm::json::Value argument) override;
+  Outcome end(llvm::StringRef name, llvm::json::Value argument) override;
+  void restWhile(const std::function<void()>& work) override { step_.restWhile(work); }
+
+  void awaitAnswer();
+
+ private:
+  void send(llvm::StringRef name, llvm::json::Value argument);
+
+  Step& step_;
+  int requests_ = -1;
+  int answers_ = -1;
+  bool open_ = false;
+  std::shared_future<Result> compiler_;
+};
+
+PipeConnection::PipeConnection(const Session& session, Action action, Step& step)
+    : PluginConnection(session),
+      step_(step),
       requests_(makePipe(file("requests"))),
       answers_(makePipe(file("answers"))) {
   append(action.command.argv, {"-mllvm", "-fatlink-directory=" + directory_.path()});
@@ -40,13 +64,13 @@ PluginConnection::PluginConnection(const Session& session, Action action, Step& 
 }
 
 // The plugin gives up when it finds the pipe closed.
-PluginConnection::~PluginConnection() {
+PipeConnection::~PipeConnection() {
   if (requests_ >= 0) ::close(requests_);
   if (compiler_.valid()) compiler_.wait();
   ::close(answers_);
 }
 
-llvm::json::Object PluginConnection::ask(llvm::StringRef name, llvm::json::Value argument) {
+llvm::json::Object PipeConnection::ask(llvm::StringRef name, llvm::json::Value argument) {
   send(name, std::move(argument));
   if (open_) awaitAnswer();
   if (!open_) {
@@ -62,7 +86,7 @@ llvm::json::Object PluginConnection::ask(llvm::StringRef name, llvm::json::Value
   fail("the plugin's answer to '{}' is malformed\n  install fatlink again", name.str());
 }
 
-Outcome PluginConnection::end(llvm::StringRef name, llvm::json::Value argument) {
+Outcome PipeConnection::end(llvm::StringRef name, llvm::json::Value argument) {
   send(name, std::move(argument));
   open_ = false;
   // After a crash, clang's driver runs the front end again for its report, with the plugin.
@@ -70,7 +94,7 @@ Outcome PluginConnection::end(llvm::StringRef name, llvm::json::Value argument) 
   return compiler_.get();
 }
 
-void PluginConnection::send(llvm::StringRef name, llvm::json::Value argument) {
+void PipeConnection::send(llvm::StringRef name, llvm::json::Value argument) {
   if (!open_) return;
   const llvm::json::Value request = llvm::json::Object{{name, std::move(argument)}};
   writeFile(file("answer"), "");
@@ -78,11 +102,23 @@ void PluginConnection::send(llvm::StringRef name, llvm::json::Value argument) {
   ring(requests_, '?');
 }
 
-void PluginConnection::awaitAnswer() {
+void PipeConnection::awaitAnswer() {
   char byte = kCompilerEnded;
   llvm::sys::RetryAfterSignal(-1, ::read, answers_, &byte, 1);
   open_ = byte != kCompilerEnded;
   if (!open_) compiler_.get();  // Throws if it was ended for memory.
+}
+
+}  // namespace
+
+void talkToPlugin(const Session& session, const Action& action,
+                  const std::function<void(PluginConnection&)>& talk) {
+  Step step = session.stepFor(action);
+  step.complete([&] {
+    PipeConnection connection(session, action, step);
+    connection.awaitAnswer();
+    talk(connection);
+  });
 }
 
 }  // namespace fatlink::amdgpu

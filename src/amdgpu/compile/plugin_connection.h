@@ -4,8 +4,6 @@
 
 #include <llvm/Support/JSON.h>
 
-#include <future>
-
 #include "action/session.h"
 #include "support/files.h"
 
@@ -13,46 +11,29 @@ namespace fatlink::amdgpu {
 
 class PluginConnection {
  public:
-  // Starts the action's command, which loads the plugin, and calls `talk` once its front end is
-  // done. If the compiler is ended for memory, all of that happens again.
-  template <class Talk>
-  static auto open(const Session& session, const Action& action, const Talk& talk) {
-    Step step = session.stepFor(action);
-    return step.complete([&] {
-      PluginConnection connection(session, action, step);
-      connection.awaitAnswer();
-      return talk(connection);
-    });
-  }
-
-  PluginConnection(const PluginConnection&) = delete;
-  PluginConnection& operator=(const PluginConnection&) = delete;
-  ~PluginConnection();
+  explicit PluginConnection(const Session& session) : directory_(session.keepTemps) {}
+  virtual ~PluginConnection() = default;
 
   // False if the compiler has ended instead, as it does after an error in the source.
-  bool isOpen() const { return open_; }
+  virtual bool isOpen() const = 0;
   // Throws if the plugin reports an error or breaks the protocol, or if the compiler ends.
-  llvm::json::Object ask(llvm::StringRef name, llvm::json::Value argument = nullptr);
+  virtual llvm::json::Object ask(llvm::StringRef name, llvm::json::Value argument) = 0;
   // Sends the last request if the connection is open, and waits for the compiler.
-  Outcome end(llvm::StringRef name, llvm::json::Value argument = nullptr);
+  virtual Outcome end(llvm::StringRef name, llvm::json::Value argument) = 0;
 
   // The compiler is idle between requests, so other steps can have its job meanwhile.
-  void restWhile(const std::function<void()>& work) { step_.restWhile(work); }
+  virtual void restWhile(const std::function<void()>& work) = 0;
 
+  // One that the plugin writes.
   std::string file(std::string_view name) const { return directory_.file(name); }
 
- private:
-  PluginConnection(const Session& session, Action action, Step& step);
-
-  void send(llvm::StringRef name, llvm::json::Value argument);
-  void awaitAnswer();
-
-  Step& step_;
+ protected:
   TempDir directory_;
-  int requests_ = -1;
-  int answers_ = -1;
-  bool open_ = false;
-  std::shared_future<Result> compiler_;
 };
+
+// Starts the action's command here, which loads the plugin, and calls `talk` once its front end is
+// done. If the compiler is ended for memory, all of that happens again.
+void talkToPlugin(const Session& session, const Action& action,
+                  const std::function<void(PluginConnection&)>& talk);
 
 }  // namespace fatlink::amdgpu

@@ -193,8 +193,8 @@ class UnitHalf {
     if (half.backEnd.refusal) return {compileHalf(session_, half)};
     half.backEnd = backEndOf(session_, frontEnd(), plugin, absolutePath(request_.source));
     if (request_.wasOffered && isSkipped(half)) return {.isSkipped = true};
-    if (request_.precompile && runsHere() && !session_.workDir.empty() && !plugin.path.empty() &&
-        !(isHost() && half.backEnd.refusal))
+    if (request_.precompile && runsHere() && !session_.hasFarm() && !session_.workDir.empty() &&
+        !plugin.path.empty() && !(isHost() && half.backEnd.refusal))
       half.header =
           precompiledHeaderFor(session_, {request_.source, request_.flags, sharedCommand(flags_),
                                           deviceCommand(session_.toolchain(), arch(), flags_)});

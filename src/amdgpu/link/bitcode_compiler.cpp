@@ -82,14 +82,13 @@ void BitcodeCompiler::describe(const std::vector<Bitcode*>& modules) {
   llvm::json::Array files;
   for (const Bitcode* module : modules)
     files.push_back(llvm::json::Object{{"file", fileOf(*module)}, {"name", module->name}});
-  PluginConnection::open(
-      session_,
-      {.command = {pluginCommand({backEnd_.plugin.path, PluginMode::Stock}, "/dev/null")},
-       .label = {"survey of bitcode", job_.arch}},
-      [&](PluginConnection& connection) {
-        connection.ask("describe", llvm::json::Array(files));
-        connection.end("skip", llvm::json::Array());
-      });
+  talkToPlugin(session_,
+               {.command = {pluginCommand({backEnd_.plugin.path, PluginMode::Stock}, "/dev/null")},
+                .label = {"survey of bitcode", job_.arch}},
+               [&](PluginConnection& connection) {
+                 connection.ask("describe", llvm::json::Array(files));
+                 connection.end("skip", llvm::json::Array());
+               });
   for (Bitcode* module : modules) {
     const std::string description = readFile(fileOf(*module) + ".json");
     module->symbols = parseIrSymbols(description);
@@ -158,13 +157,14 @@ Object BitcodeCompiler::compilePartition(const Partition& partition) {
     const std::string output = temp.file("unit.o");
     BackEnd backEnd = backEnd_;
     backEnd.subject = partition.name + backEnd.subject;
-    const Generated generated = PluginConnection::open(
+    Generated generated;
+    talkToPlugin(
         session_,
         {.command = {pluginCommand(backEnd_.plugin, output)}, .label = {"partition", job_.arch}},
         [&](PluginConnection& connection) {
           connection.ask("import", llvm::json::Object{{"data", partition.isData},
                                                       {"modules", llvm::json::Array(modules)}});
-          return generate(session_, backEnd, connection, output);
+          generated = generate(session_, backEnd, connection, output);
         });
     expectSuccess(generated, format("compile the bitcode of {} for {}", partition.name, job_.arch));
     sealObject(output);

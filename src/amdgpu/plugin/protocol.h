@@ -3,6 +3,12 @@
 // pipe `requests` or `answers` says that it is there. A request is {NAME: ARGUMENT}, and any answer
 // may be {"error": TEXT} instead.
 //
+// On a farm's worker no driver is at hand. The directory then has a *script* with one request on
+// each line, and the plugin lists its answers and files in a *transcript*: the name and then the
+// bytes of each, as packList() would. Unless the script ends the connection, the plugin goes on as
+// a driver with an empty cache is likely to. It writes the pieces that it listed last, says what is
+// left, and skips the module if it has pieces, or else compiles it.
+//
 // The driver and the plugin are compiled apart, against different versions of LLVM. Each checks
 // what it receives against the one table below.
 #pragma once
@@ -11,6 +17,12 @@
 #include <llvm/Support/JSON.h>
 
 namespace fatlink::plugin {
+
+constexpr const char* kScript = "script";
+constexpr const char* kTranscript = "transcript";
+// The last item of a transcript whose script has run out. It is empty if there are no pieces, and
+// else has the functions that the module defines, between zeros.
+constexpr const char* kFunctionsLeft = "functions";
 
 // The shapes are examples. A value matches one of its kind, a list matches if each item matches the
 // example's, and so on. A field whose name ends in ? may be missing, and * stands for any name.

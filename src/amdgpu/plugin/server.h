@@ -1,76 +1,74 @@
 // Answers the requests that protocol.h lists.
 #pragma once
 
-#include <fcntl.h>
 #include <llvm/IR/StructuralHash.h>
 #include <llvm/Support/Path.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include <fstream>
-
+#include "channel.h"
 #include "diagnostics.h"
 #include "digest.h"
 #include "extraction.h"
 #include "import.h"
 #include "pipeline.h"
-#include "protocol.h"
 
 namespace fatlink::plugin {
 
 class Server {
  public:
   Server(Module& module, StringRef directory, bool selfContained)
-      : module_(module),
-        directory_(directory.str() + "/"),
-        selfContained_(selfContained),
-        // Without O_NONBLOCK, opening a pipe would wait for ever if the driver had been killed.
-        requests_(::open((directory_ + "requests").c_str(), O_RDONLY | O_NONBLOCK)),
-        answers_(::open((directory_ + "answers").c_str(), O_WRONLY | O_NONBLOCK)) {
-    ::fcntl(requests_, F_SETFL, 0);
-  }
+      : module_(module), channel_(directory), selfContained_(selfContained) {}
 
   // Goes on with the requests, if the driver has asked to advance.
   void resume() {
     if (!hasAdvanced_) return;
-    consumeError(writeFile(directory_ + "answer", "{}"));
+    reply(json::Object());
     serve();
   }
 
   void serve() {
-    for (char bell = 0; ::write(answers_, "!", 1) == 1 && ::read(requests_, &bell, 1) == 1;) {
-      const auto text = MemoryBuffer::getFile(directory_ + "request");
-      if (!text) break;
-      Expected<json::Value> request = json::parse((*text)->getBuffer());
+    while (const std::optional<std::string> text = channel_.nextRequest()) {
+      Expected<json::Value> request = json::parse(*text);
       const std::string fault =
           request ? faultOfRequest(*request, served_) : toString(request.takeError());
       if (!fault.empty()) {
-        consumeError(writeFile(directory_ + "answer", lineOf(json::Object{{"error", fault}})));
+        reply(json::Object{{"error", fault}});
         continue;
       }
       const auto& [name, argument] = *request->getAsObject()->begin();
       served_.insert(name);
-      if (name == "compile" || name == "advance") {
-        if (!hasAdvanced_) recordDiagnostics(module_, directory_ + "whole.log", false);
-        if (lists_) lists_->restore();
-        hasAdvanced_ = name == "advance";
-        return;
-      }
+      if (name == "compile" || name == "advance") return compile(name == "advance");
       if (name == "skip") return skip(*argument.getAsArray());
       json::Object answer;
       if (Error error = answerTo(name, argument, answer))
         answer = json::Object{{"error", toString(std::move(error))}};
-      consumeError(writeFile(directory_ + "answer", lineOf(std::move(answer))));
+      reply(std::move(answer));
     }
+    if (channel_.isScripted() && !errorToBool(endScript()))
+      return pieces_.empty() ? compile(false) : skip({});
     module_.getContext().emitError("fatlink has stopped");
     skip({});
   }
 
  private:
-  static Error writeFile(const std::string& path, StringRef bytes) {
-    std::ofstream file(path, std::ios::binary);
-    if (file.write(bytes.data(), std::streamsize(bytes.size())).flush()) return Error::success();
-    return createStringError(errnoAsErrorCode(), "cannot write " + path);
+  void reply(json::Object answer) {
+    consumeError(channel_.deliver("answer", lineOf(std::move(answer))));
+  }
+
+  void compile(bool stopsAtInliner) {
+    if (!hasAdvanced_) recordDiagnostics(module_, channel_.file("whole.log"), false);
+    if (lists_) lists_->restore();
+    hasAdvanced_ = stopsAtInliner;
+  }
+
+  Error endScript() {
+    for (size_t number = firstListed_; number < pieces_.size(); ++number)
+      if (Error error = write(number)) return error;
+    if (pieces_.empty()) return channel_.deliver(kFunctionsLeft, "");
+    std::string names(1, '\0');
+    for (const Function& function : module_)
+      if (!function.isDeclarationForLinker()) names.append(function.getName()).push_back('\0');
+    return channel_.deliver(kFunctionsLeft, names);
   }
 
   Error answerTo(StringRef name, const json::Value& argument, json::Object& answer) {
@@ -181,6 +179,7 @@ class Server {
   }
 
   Error list(size_t first, json::Object& answer) {
+    firstListed_ = first;
     json::Array records;
     json::Array functions;
     DenseMap<Function*, size_t> places;
@@ -220,8 +219,8 @@ class Server {
   Error write(size_t number) {
     if (number >= pieces_.size())
       return createStringError(inconvertibleErrorCode(), "there is no such piece");
-    return writeFile(directory_ + std::to_string(number) + ".bc",
-                     bitcodeOf(*moduleOf(pieces_[number]), false));
+    return channel_.deliver(std::to_string(number) + ".bc",
+                            bitcodeOf(*moduleOf(pieces_[number]), false));
   }
 
   void skip(const json::Array& diagnostics) {
@@ -231,16 +230,15 @@ class Server {
   }
 
   Module& module_;
-  std::string directory_;
+  Channel channel_;
   bool selfContained_;
-  int requests_;
-  int answers_;
   bool hasAdvanced_ = false;
   StringSet<> served_;
   SymbolSet joining_;
   std::optional<Cutter> cutter_;
   std::optional<UnitLists> lists_;
   std::vector<Piece> pieces_;
+  size_t firstListed_ = 0;
   StringSet<> promoted_;
 };
 

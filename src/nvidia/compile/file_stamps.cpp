@@ -9,26 +9,36 @@
 
 #include "elf/reader.h"
 #include "nvidia/ptx.h"
+#include "support/error.h"
 #include "support/files.h"
 
 namespace fatlink::nvidia {
 namespace {
 
-std::string stampOf(const std::string& path) {
+std::pair<uint64_t, uint64_t> timeAndSizeOf(const std::string& path) {
   struct stat status{};
   stat(path.c_str(), &status);
+  return {status.st_mtime, status.st_size};
+}
+
+std::string stampOf(const std::string& path) {
+  const auto [time, size] = timeAndSizeOf(path);
   std::string stamp;
   llvm::raw_string_ostream stream(stamp);
-  llvm::encodeULEB128(status.st_mtime, stream);
-  llvm::encodeULEB128(status.st_size, stream);
+  llvm::encodeULEB128(time, stream);
+  llvm::encodeULEB128(size, stream);
   return stamp;
+}
+
+std::string pathIn(llvm::StringRef directive) {
+  return directive.split('"').second.split('"').first.str();
 }
 
 }  // namespace
 
 FileStamps::FileStamps(std::string_view ptx) {
   for (const llvm::StringRef rest : llvm::drop_begin(llvm::split(ptx, kFileDirective))) {
-    const std::string path = rest.split('"').second.split('"').first.str();
+    const std::string path = pathIn(rest);
     files_.push_back({path, fileName(path) + '\0', stampOf(path)});
   }
   for (File& file : files_)
@@ -46,6 +56,20 @@ std::string FileStamps::digest() const {
   for (const File& file : files_)
     parts.push_back(file.isAmbiguous ? file.stamp : std::string(file.stamp.size(), '\0'));
   return hashOf(parts);
+}
+
+std::string FileStamps::spelledIn(std::string_view ptx) {
+  std::string text;
+  for (const llvm::StringRef line : llvm::split(ptx, '\n')) {
+    text += line;
+    if (line.starts_with(kFileDirective) && line.ends_with("\"")) {
+      const auto [time, size] = timeAndSizeOf(pathIn(line));
+      text += format(", {}, {}", time, size);
+    }
+    text += '\n';
+  }
+  text.pop_back();
+  return text;
 }
 
 bool FileStamps::hide(std::string& cubin) const {

@@ -16,6 +16,9 @@ class FileStamps {
   // All of the stamps that a cubin depends on after hide().
   std::string digest() const;
 
+  // The PTX with the stamps written out, for a ptxas that cannot see the files.
+  static std::string spelledIn(std::string_view ptx);
+
   // Takes the stamps out of a new cubin. False if one is missing, as after an edit in the meantime.
   [[nodiscard]] bool hide(std::string& cubin) const;
   void restore(std::string& cubin) const;

@@ -10,6 +10,7 @@
 #include "action/explanation.h"
 #include "core/driver_jobs.h"
 #include "core/pure_jobs.h"
+#include "nvidia/compile/host_on_farm.h"
 #include "nvidia/compile/line_markers.h"
 #include "store/source_scan.h"
 #include "support/argv.h"
@@ -54,9 +55,7 @@ HostJobs listHostJobs(const Workspace& workspace, const Command& step) {
   if (const std::optional<Refusal> refusal =
           workspace.refusal ? workspace.refusal : workspace.session.refusalToSplit())
     throw Refusal(*refusal);
-  Command question = workspace.session.toolchain().asTool(step);
-  question.environment.push_back("TMPDIR=" + workspace.scratch);
-  const Answer answer = workspace.session.cache->inTurn([&] { return askForJobs(question); });
+  const Answer answer = askForHostJobs(workspace, step);
   const std::vector<Strings> listed = jobsIn(answer.output);
   if (answer.status != 0 || listed.empty())
     throw Refusal(Reason::CompilerRefuses, "the host compiler does not list its jobs");
@@ -132,6 +131,12 @@ std::optional<Result> findFirst(ActionCache& cache, const std::vector<Action>& k
 
 }  // namespace
 
+Answer askForHostJobs(const Workspace& workspace, const Command& step) {
+  Command question = workspace.session.toolchain().asTool(step);
+  question.environment.push_back("TMPDIR=" + workspace.scratch);
+  return workspace.session.cache->inTurn([&] { return askForJobs(question); });
+}
+
 std::optional<HostJobs> askHostCompiler(const Workspace& workspace, const Command& step) {
   try {
     return listHostJobs(workspace, step);
@@ -166,11 +171,14 @@ Outcome runHostCompiler(const Workspace& workspace, const Command& step, const H
       ofCode.push_back(keys.ofDigest(ofOutline[i].cutOff, known->outputs.front()));
   std::optional<Result> result = findFirst(cache, ofCode);
 
+  std::string code;
+  bool isQuiet = false;
   if (!result) {
     workspace.expandHostCode();
     Outcome outcome = preprocess();
     if (outcome.status != 0) return outcome;
-    const std::string code = readCode();
+    code = readCode();
+    isQuiet = outcome.output.empty();
     if (mayIncludeInAssembly(code)) {
       workspace.session.tally().note(
           Refusal(Reason::ReadsFiles, "the assembly in its host code may include a file"));
@@ -191,7 +199,11 @@ Outcome runHostCompiler(const Workspace& workspace, const Command& step, const H
     writeFile(object, result->outputs.front());
   } else {
     explanation.sayOfWhole();
-    result = runOnHost(workspace, step, /*isHeavy=*/true);
+    if (isQuiet) result = compileHostCodeOnFarm(workspace, step, jobs, code);
+    if (result)
+      writeFile(object, result->outputs.front());
+    else
+      result = runOnHost(workspace, step, /*isHeavy=*/true);
     if (result->status != 0) return *result;
     // A warning names real lines, so it is kept only for the exact code.
     result->outputs = {readFile(object)};

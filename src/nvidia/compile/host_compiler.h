@@ -14,6 +14,8 @@ struct HostJobs {
   std::string remarks;  // What else is printed that the code does not decide.
 };
 
+Answer askForHostJobs(const Workspace& workspace, const Command& step);
+
 // Nothing unless the arguments and the code decide the object, and the jobs write nothing else.
 // The tally then has the reason.
 std::optional<HostJobs> askHostCompiler(const Workspace& workspace, const Command& step);

@@ -5,6 +5,7 @@
 #include <llvm/Support/Regex.h>
 
 #include "action/explanation.h"
+#include "action/farm.h"
 #include "admission/job_slots.h"
 #include "elf/reader.h"
 #include "nvidia/compile/file_stamps.h"
@@ -44,6 +45,21 @@ void expectEveryKernel(const PtxModule& ptx, std::string_view cubin) {
                     demangle(function.symbol));
 }
 
+// With debug information the cubin holds the PTX as it was given.
+std::optional<Result> sendWithStamps(const Session& session, Action ptxas,
+                                     const FileStamps& stamps) {
+  const Strings& argv = ptxas.command.argv;
+  ptxas.cutOff = CutOff::None;
+  if (!session.hasFarm() || !isWorthSending(ptxas) || !contains(argv, "--generate-line-info") ||
+      contains(argv, "-g") || contains(argv, "--device-debug"))
+    return std::nullopt;
+  ptxas.inputs.at(0).contents = FileStamps::spelledIn(ptxas.inputs.at(0).contents);
+  std::optional<Result> result = runOnFarm(session, ptxas);
+  if (!result) return std::nullopt;
+  std::string cubin = result->outputs[outputAfter(ptxas, "-o")];
+  return stamps.hide(cubin) ? std::move(result) : std::nullopt;
+}
+
 Result runPtxas(const Workspace& workspace, Command step, llvm::StringRef text,
                 const PtxModule& ptx, bool mayBeWholeProgram) {
   const std::optional<std::string> whole =
@@ -59,13 +75,16 @@ Result runPtxas(const Workspace& workspace, Command step, llvm::StringRef text,
   // For a virtual architecture it only checks the PTX, and -e leaves kernels out.
   const bool makesAll = contains(step.argv, "-o") && valuesAfter(step.argv, "--entry").empty() &&
                         !contains(step.argv, "-e");
+  const FileStamps stamps(text);
   const auto assemble = [&] {
-    Result fresh = executePtxas(workspace.session, action, ptx);
+    std::optional<Result> sent = action.cutOff == CutOff::FileTimes
+                                     ? sendWithStamps(workspace.session, action, stamps)
+                                     : std::nullopt;
+    Result fresh = sent ? std::move(*sent) : executePtxas(workspace.session, action, ptx);
     if (fresh.status == 0 && makesAll)
       expectEveryKernel(ptx, fresh.outputs[outputAfter(action, "-o")]);
     return fresh;
   };
-  const FileStamps stamps(text);
   if (stamps.isEmpty() || !contains(step.argv, "-o"))
     return deliver(workspace, action, workspace.session.run(action, assemble));
 
@@ -250,9 +269,12 @@ Compiled runStages(const Workspace& workspace, const Stages& stages) {
   const auto run = [&](const std::vector<Command>& steps,
                        const std::function<Outcome(const Command&)>& runOne) {
     if (all.status != 0 || steps.empty()) return;
-    all.append(runUntilFailure(steps.size(), [&](size_t i) {
-      return dryRun ? Outcome(workspace.session.execute({steps[i]})) : runOne(steps[i]);
-    }));
+    all.append(runUntilFailure(
+        steps.size(),
+        [&](size_t i) {
+          return dryRun ? Outcome(workspace.session.execute({steps[i]})) : runOne(steps[i]);
+        },
+        &steps == &stages.preprocess ? Fanning::OnFreeSlots : workspace.session.fanning()));
   };
   run(stages.preprocess, [&](const Command& step) { return runOnHost(workspace, step); });
   if (all.status == 0 && !dryRun) {

@@ -58,6 +58,8 @@ Action actionOf(const Workspace& workspace, const Command& step) {
                 .isHeavy = fileName(step.argv.front()) != "fatbinary",
                 .hidesFullDisk = true,
                 .label = {.target = archOfStep(step)}};
+  if (fileName(step.argv.front()) == "cicc")
+    action.toolFiles = {workspace.session.toolchain().ownFiles.back()};
   // An nvcc that is named by a relative path names its parts so too.
   action.command.argv.front() = absolutePath(step.argv.front());
   for (const std::string& variable : step.environment) {

@@ -1,8 +1,16 @@
-#include "remote/transfers.h"
-
+// Transfers over HTTP, on a thread of their own.
+#include <curl/curl.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/SHA256.h>
 
+#include <atomic>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "remote/server_address.h"
+#include "remote/transfers.h"
 #include "store/entry.h"
 #include "support/error.h"
 
@@ -46,9 +54,39 @@ std::string meaningOf(long status, const std::string& s3Error, bool isUpload, bo
   return "it has failed, or is full";
 }
 
-}  // namespace
+class HttpTransfers : public Transfers {
+ public:
+  HttpTransfers(ServerAddress address, size_t atOnce);
+  HttpTransfers(const HttpTransfers&) = delete;
+  HttpTransfers& operator=(const HttpTransfers&) = delete;
+  ~HttpTransfers() override;
 
-struct Transfers::Transfer {
+  void start(std::string key, std::string entry, Callback done) override;
+  void abandon() final;
+  uint64_t bytesReceived() const override { return received_; }
+
+ private:
+  struct Transfer;
+
+  void run();
+  void begin(std::unique_ptr<Transfer> transfer);
+  void finish(CURL* handle, CURLcode code);
+  void failAll(const Reply& reply, bool evenRunning);
+
+  ServerAddress address_;
+  size_t atOnce_;
+  CURLM* multi_;
+  std::map<CURL*, std::unique_ptr<Transfer>> running_;  // The thread's own.
+  std::atomic<uint64_t> received_ = 0;
+  std::atomic<bool> isAbandoned_ = false;
+  std::atomic<bool> isEnding_ = false;
+
+  std::mutex mutex_;  // Guards the queue.
+  std::deque<std::unique_ptr<Transfer>> queue_;
+  std::thread thread_;
+};
+
+struct HttpTransfers::Transfer {
   std::string key;
   std::string entry;
   Callback done;
@@ -89,32 +127,32 @@ struct Transfers::Transfer {
   }
 };
 
-Transfers::Transfers(ServerAddress address, size_t atOnce)
+HttpTransfers::HttpTransfers(ServerAddress address, size_t atOnce)
     : address_(std::move(address)),
       atOnce_(atOnce),
       multi_(curl_multi_init()),
-      thread_(&Transfers::run, this) {}
+      thread_(&HttpTransfers::run, this) {}
 
-Transfers::~Transfers() {
+HttpTransfers::~HttpTransfers() {
   isEnding_ = true;
   abandon();
   thread_.join();
   curl_multi_cleanup(multi_);
 }
 
-void Transfers::start(std::string key, std::string entry, Callback done) {
+void HttpTransfers::start(std::string key, std::string entry, Callback done) {
   const std::scoped_lock lock(mutex_);
   queue_.emplace_back(new Transfer{std::move(key), std::move(entry), std::move(done), &received_});
   curl_multi_wakeup(multi_);
 }
 
-void Transfers::abandon() {
+void HttpTransfers::abandon() {
   isAbandoned_ = true;
   curl_multi_wakeup(multi_);
 }
 
 // No redirect is followed, so credentials go to one server only.
-void Transfers::begin(std::unique_ptr<Transfer> transfer) {
+void HttpTransfers::begin(std::unique_ptr<Transfer> transfer) {
   CURL* handle = curl_easy_init();
   const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle, option, value); };
   set(CURLOPT_URL, address_.urlOf(transfer->key).c_str());
@@ -159,7 +197,7 @@ void Transfers::begin(std::unique_ptr<Transfer> transfer) {
   running_[handle] = std::move(transfer);
 }
 
-void Transfers::finish(CURL* handle, CURLcode code) {
+void HttpTransfers::finish(CURL* handle, CURLcode code) {
   std::unique_ptr<Transfer> transfer = std::move(running_.extract(handle).mapped());
   long status = 0;
   curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
@@ -178,7 +216,7 @@ void Transfers::finish(CURL* handle, CURLcode code) {
   transfer->done(std::move(reply));
 }
 
-void Transfers::failAll(const Reply& reply, bool evenRunning) {
+void HttpTransfers::failAll(const Reply& reply, bool evenRunning) {
   std::unique_lock lock(mutex_);
   std::deque<std::unique_ptr<Transfer>> failed = std::exchange(queue_, {});
   lock.unlock();
@@ -191,7 +229,7 @@ void Transfers::failAll(const Reply& reply, bool evenRunning) {
   for (const std::unique_ptr<Transfer>& transfer : failed) transfer->done(reply);
 }
 
-void Transfers::run() {
+void HttpTransfers::run() {
   curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, static_cast<long>(atOnce_));
   const Reply abandoned{Reply::Unreachable, "", "it is too slow"};
   while (!isEnding_) {
@@ -210,6 +248,15 @@ void Transfers::run() {
     if (running_.size() == before) curl_multi_poll(multi_, nullptr, 0, 1000, nullptr);
   }
   failAll(abandoned, /*evenRunning=*/true);
+}
+
+}  // namespace
+
+CacheServer httpCacheServer() {
+  const ServerAddress address = ServerAddress::ofEnvironment();
+  curl_global_init(CURL_GLOBAL_DEFAULT);
+  return {address.shown,
+          [=](size_t atOnce) { return std::make_unique<HttpTransfers>(address, atOnce); }};
 }
 
 }  // namespace fatlink::remote

@@ -1,4 +1,4 @@
-// Serves the commands of a build, and bounds the time that the server can cost them all.
+// Serves the remote cache to a build, and bounds the time that the server can cost its commands.
 //
 // Two accounts of seconds do that. Each starts with a few, and earns a twentieth of the time that
 // passes. *Patience* pays for downloads that take longer than a healthy server would; while it is
@@ -8,18 +8,18 @@
 
 #include <condition_variable>
 
+#include "remote/daemon.h"
 #include "remote/transfers.h"
-#include "support/socket.h"
 
 namespace fatlink::remote {
 
-class Service {
+class CacheService : public Service {
  public:
-  explicit Service(const ServerAddress& address);
+  explicit CacheService(const CacheServer& server);
 
-  // Until the socket is taken away, a signal arrives or no command has come for a while. It then
-  // finishes the uploads.
-  void run(const Socket& listener, const std::string& path);
+  void serve(const Socket& client) override;
+  bool isBusy() override;
+  bool hasWarned() override;
 
  private:
   using Seconds = std::chrono::duration<double>;
@@ -33,7 +33,6 @@ class Service {
     Seconds& now();
   };
 
-  void serve(const Socket& client);
   Strings download(const Socket& client, const Strings& keys, std::unique_lock<std::mutex>& lock);
   void upload(std::string key, std::string entry);
   void awaitUploads(const Socket& client, Seconds most, std::unique_lock<std::mutex>& lock);
@@ -46,9 +45,7 @@ class Service {
   std::condition_variable changed_;
   Account patience_{Seconds(5), Seconds(5)};
   Account lingering_{Seconds(60), Seconds(2)};
-  size_t connections_ = 0;
-  size_t commands_ = 0;  // Those of the connections that have not left.
-  Clock::time_point lastUsed_ = Clock::now();
+  size_t commands_ = 0;  // Those that are connected, and have not left.
   uint64_t bytesToUpload_ = 0;
   uint64_t failures_ = 0;   // That no command has been told of.
   std::string lostUpload_;  // Why one has failed since the last flush.
@@ -56,8 +53,8 @@ class Service {
   bool hasWarned_ = false;
 
   // Apart, so that no download queues behind uploads.
-  Transfers downloads_;
-  Transfers uploads_;
+  std::unique_ptr<Transfers> downloads_;
+  std::unique_ptr<Transfers> uploads_;
 };
 
 }  // namespace fatlink::remote

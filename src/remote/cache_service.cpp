@@ -1,11 +1,7 @@
-#include "remote/service.h"
+#include "remote/cache_service.h"
 
-#include <unistd.h>
-
-#include "store/inputs.h"
 #include "store/remote.h"
 #include "support/error.h"
-#include "support/interrupt.h"
 
 namespace fatlink::remote {
 namespace {
@@ -24,29 +20,23 @@ constexpr double kFreeBytesPerSecond = 500'000;
 constexpr auto kCostOfRefusal = 100ms;
 constexpr auto kOverdraft = 2s;
 
-// It stays longer once it has warned, so that a pause in the build brings no second warning.
-constexpr auto kIdleTime = 60s;
-constexpr auto kIdleTimeAfterWarning = 10min;
-
-constexpr Socket::Patience kForEver(-1);
-
 }  // namespace
 
-Service::Seconds& Service::Account::now() {
+CacheService::Seconds& CacheService::Account::now() {
   const Clock::time_point last = std::exchange(since, Clock::now());
   return balance = std::min<Seconds>(most, balance + kShareEarned * (since - last));
 }
 
-Service::Service(const ServerAddress& address)
-    : shown_(address.shown),
-      downloads_(address, kDownloadsAtOnce),
-      uploads_(address, kUploadsAtOnce) {}
+CacheService::CacheService(const CacheServer& server)
+    : shown_(server.shown),
+      downloads_(server.open(kDownloadsAtOnce)),
+      uploads_(server.open(kUploadsAtOnce)) {}
 
-void Service::warnOnce(std::string warning) {
+void CacheService::warnOnce(std::string warning) {
   if (!std::exchange(hasWarned_, true)) warning_ = std::move(warning);
 }
 
-void Service::noteFailure(std::string_view action, const std::string& why) {
+void CacheService::noteFailure(std::string_view action, const std::string& why) {
   ++failures_;
   warnOnce(
       format("cannot {} the remote cache {}: {}\n  the build goes on, and 'fatlink cache "
@@ -54,8 +44,8 @@ void Service::noteFailure(std::string_view action, const std::string& why) {
              action, shown_, why));
 }
 
-Strings Service::download(const Socket& client, const Strings& keys,
-                          std::unique_lock<std::mutex>& lock) {
+Strings CacheService::download(const Socket& client, const Strings& keys,
+                               std::unique_lock<std::mutex>& lock) {
   const Seconds allowed = patience_.now();
   if (allowed < 0s) return {};
 
@@ -66,9 +56,9 @@ Strings Service::download(const Socket& client, const Strings& keys,
   };
   const auto batch = std::make_shared<Batch>(Batch{Strings(keys.size()), keys.size()});
   const Clock::time_point start = Clock::now();
-  const uint64_t before = downloads_.bytesReceived();
+  const uint64_t before = downloads_->bytesReceived();
   for (size_t i = 0; i < keys.size(); ++i)
-    downloads_.start(keys[i], "", [this, batch, i](Reply reply) {
+    downloads_->start(keys[i], "", [this, batch, i](Reply reply) {
       const std::scoped_lock own(mutex_);
       if (reply.hasFailed()) noteFailure("read from", reply.why);
       batch->wasRefused |= reply.kind == Reply::Refused;
@@ -77,14 +67,14 @@ Strings Service::download(const Socket& client, const Strings& keys,
     });
 
   const auto excess = [&]() -> Seconds {
-    const Seconds earned((downloads_.bytesReceived() - before) / kFreeBytesPerSecond);
+    const Seconds earned((downloads_->bytesReceived() - before) / kFreeBytesPerSecond);
     return std::max<Seconds>(0s, Clock::now() - start - kFreeWait - earned);
   };
   while (!changed_.wait_for(lock, kHelperBeat, [&] { return batch->left == 0; })) {
     client.send({}, 0ms);
     if (excess() <= allowed) continue;
     patience_.now() = -kOverdraft;
-    downloads_.abandon();
+    downloads_->abandon();
   }
   // Commands that wait side by side lose the build the time only once.
   const Seconds cost = (excess() + (batch->wasRefused ? kCostOfRefusal : 0ms)) / commands_;
@@ -98,13 +88,13 @@ Strings Service::download(const Socket& client, const Strings& keys,
   return std::move(batch->entries);
 }
 
-void Service::upload(std::string key, std::string entry) {
+void CacheService::upload(std::string key, std::string entry) {
   const size_t size = entry.size();
   const auto lose = [this](const std::string& why) { noteFailure("write to", lostUpload_ = why); };
   if (patience_.now() < 0s || bytesToUpload_ + size > kMostBytesToUpload)
     return lose("it is too slow, or has failed too often");
   bytesToUpload_ += size;
-  uploads_.start(std::move(key), std::move(entry), [=, this](const Reply& reply) {
+  uploads_->start(std::move(key), std::move(entry), [=, this](const Reply& reply) {
     const std::scoped_lock lock(mutex_);
     if (reply.hasFailed()) lose(reply.why);
     bytesToUpload_ -= size;
@@ -112,14 +102,15 @@ void Service::upload(std::string key, std::string entry) {
   });
 }
 
-void Service::awaitUploads(const Socket& client, Seconds most, std::unique_lock<std::mutex>& lock) {
+void CacheService::awaitUploads(const Socket& client, Seconds most,
+                                std::unique_lock<std::mutex>& lock) {
   const Clock::time_point start = Clock::now();
   const auto isOver = [&] { return bytesToUpload_ == 0 || Clock::now() - start >= most; };
   while (!changed_.wait_for(lock, kHelperBeat, isOver)) client.send({}, 0ms);
 }
 
 // While another command runs, the build is not over. One that starts meanwhile takes over too.
-void Service::linger(const Socket& client, std::unique_lock<std::mutex>& lock) {
+void CacheService::linger(const Socket& client, std::unique_lock<std::mutex>& lock) {
   const Clock::time_point start = Clock::now();
   const Seconds most = patience_.now() < 0s ? 0s : lingering_.now();
   while (bytesToUpload_ != 0 && commands_ == 0 && Clock::now() - start < most) {
@@ -134,7 +125,11 @@ void Service::linger(const Socket& client, std::unique_lock<std::mutex>& lock) {
                shown_));
 }
 
-void Service::serve(const Socket& client) {
+void CacheService::serve(const Socket& client) {
+  {
+    const std::scoped_lock lock(mutex_);
+    ++commands_;
+  }
   client.send({}, 0ms);
   bool hasLeft = false;
   while (std::optional<Strings> request = client.receive(kForEver)) {
@@ -163,28 +158,16 @@ void Service::serve(const Socket& client) {
   }
   const std::scoped_lock lock(mutex_);
   commands_ -= hasLeft ? 0 : 1;
-  --connections_;
-  lastUsed_ = Clock::now();
-  changed_.notify_all();
 }
 
-void Service::run(const Socket& listener, const std::string& path) {
-  const std::string own = statusOf(path);
-  for (;;) {
-    Socket client = listener.accept(500ms);
-    const std::scoped_lock lock(mutex_);
-    if (client.isOpen()) {
-      ++connections_;
-      ++commands_;
-      std::thread([this, socket = std::move(client)] { serve(socket); }).detach();
-    }
-    const bool isIdle = connections_ == 0 && bytesToUpload_ == 0 &&
-                        Clock::now() - lastUsed_ > (hasWarned_ ? kIdleTimeAfterWarning : kIdleTime);
-    if (isIdle || wasInterrupted() || statusOf(path) != own) break;
-  }
-  if (statusOf(path) == own) unlink(path.c_str());
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return connections_ == 0 && bytesToUpload_ == 0; });
+bool CacheService::isBusy() {
+  const std::scoped_lock lock(mutex_);
+  return bytesToUpload_ != 0;
+}
+
+bool CacheService::hasWarned() {
+  const std::scoped_lock lock(mutex_);
+  return hasWarned_;
 }
 
 }  // namespace fatlink::remote

@@ -1,0 +1,21 @@
+# Only this program links the network libraries, so that fatlink starts without them.
+find_package(CURL 7.75 QUIET)
+if(NOT CURL_FOUND)
+  message(WARNING "fatlink will have no remote cache and no farm, which need libcurl 7.75 or later "
+    "(libcurl4-openssl-dev).")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+include("${PROJECT_SOURCE_DIR}/cmake/build/RemoteApi.cmake")
+if(TARGET fatlink_remote_api)
+  list(FILTER sources EXCLUDE REGEX "/without_grpc.cpp$")
+  file(GLOB grpc_sources CONFIGURE_DEPENDS grpc/*.cpp)
+  add_executable(fatlink-remote ${sources} ${grpc_sources})
+  target_link_libraries(fatlink-remote PRIVATE fatlink_remote_api)
+else()
+  add_executable(fatlink-remote ${sources})
+  target_link_options(fatlink-remote PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+target_link_libraries(fatlink-remote PRIVATE fatlink_core CURL::libcurl)
+set_target_properties(fatlink-remote PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
