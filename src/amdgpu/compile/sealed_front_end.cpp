@@ -93,9 +93,12 @@ bool SealedFrontEnd::moveInputs(Strings paths) {
     argv[i] = argv[i].substr(0, argv[i].size() - path.size()) + inAction(name);
   }
 
+  // clang crashes on -include unless it can see the working directory.
+  entries.push_back(entryFor("fatlink-overlay", "overlay"));
   const json::Value overlay = json::Object{{"version", 0},
                                            {"case-sensitive", true},
                                            {"use-external-names", false},
+                                           {"root-relative", "overlay-dir"},
                                            {"redirecting-with", "redirect-only"},
                                            {"roots", std::move(entries)}};
   action_.inputs.push_back({"overlay", llvm::formatv("{0}", overlay).str()});

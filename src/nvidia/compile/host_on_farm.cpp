@@ -1,6 +1,7 @@
 // The worker runs GCC's own two jobs, since its driver would look for them in its installation.
 // Preprocessed code has lost its columns and the macros that it came from, so a result counts only
-// if neither can show: not in debug information, not as a value, and not in a message.
+// if neither can show: not in debug information, in a value or in a message, and not in the nop by
+// which unoptimised code keeps two places apart.
 #include "nvidia/compile/host_on_farm.h"
 
 #include <llvm/ADT/StringRef.h>
@@ -12,8 +13,12 @@
 namespace fatlink::nvidia {
 namespace {
 
-bool readsColumns(llvm::StringRef code) {
-  return code.contains("__builtin_source_location") || code.contains("__builtin_COLUMN");
+bool mayShowColumns(const HostJobs& jobs, llvm::StringRef code) {
+  const Strings levels = valuesAfter(jobs.argv, "-O");
+  return jobs.hasDebugInfo || levels.empty() || contains({"0", "g"}, levels.back()) ||
+         std::ranges::any_of(std::array{"__builtin_source_location", "__builtin_COLUMN",
+                                        "optimize(", "optimize (", "__optimize__", "GCC optimize"},
+                             [&](const char* text) { return code.contains(text); });
 }
 
 // Its answer has one remark, which names its target, unless it warns of a flag.
@@ -48,8 +53,8 @@ std::vector<Strings> jobsForCode(const Workspace& workspace, Command step) {
 
 std::optional<Result> compileHostCodeOnFarm(const Workspace& workspace, Command step,
                                             const HostJobs& jobs, std::string_view code) {
-  if (!workspace.session.hasFarm() || !jobs.isGcc || jobs.hasDebugInfo || !isDriverQuiet(jobs) ||
-      contains(jobs.argv, "-frecord-gcc-switches") || readsColumns(code))
+  if (!workspace.session.hasFarm() || !jobs.isGcc || !isDriverQuiet(jobs) ||
+      contains(jobs.argv, "-frecord-gcc-switches") || mayShowColumns(jobs, code))
     return std::nullopt;
   const std::vector<Strings> own = jobsForCode(workspace, std::move(step));
   if (own.empty()) return std::nullopt;

@@ -1,5 +1,7 @@
 #include "remote/grpc/execution.h"
 
+#include <llvm/ADT/StringRef.h>
+
 #include "action/parcel.h"
 #include "google/longrunning/operations.grpc.pb.h"
 #include "remote/grpc/action_blobs.h"
@@ -132,16 +134,17 @@ std::optional<FarmReply> Execution::replyOf(const api::ExecuteResponse& response
   const api::ActionResult& result = response.result();
   if (result.exit_code() != 0 && response.cached_result()) return std::nullopt;
   const std::string worker = server_.excerptOf(result.execution_metadata().worker());
-  if (result.exit_code() == kToolFailed)
-    return {{FarmReply::ToolFailed, "the tool failed there", worker}};
   if (result.exit_code() != 0 || result.output_files_size() != 1) {
     api::OutputFile errors;
     errors.set_contents(result.stderr_raw());
     *errors.mutable_digest() = result.stderr_digest();
-    const std::string said = blobs_.read(errand_, errors).value_or(result.stderr_raw());
-    fail("a worker cannot run {}: {}", request_.step,
-         said.empty() ? format("it ends with status {}", result.exit_code())
-                      : server_.excerptOf(said));
+    const std::string text = blobs_.read(errand_, errors).value_or(result.stderr_raw());
+    llvm::StringRef said = text;
+    said.consume_front("fatlink: error: ");
+    const std::string why = said.empty() ? format("it ends with status {}", result.exit_code())
+                                         : server_.excerptOf(said.str());
+    if (result.exit_code() == kToolFailed) return {{FarmReply::ToolFailed, why, worker}};
+    fail("a worker cannot run {}: {}", request_.step, why);
   }
   std::optional<std::string> bytes = blobs_.read(errand_, result.output_files(0));
   if (!bytes) return std::nullopt;
