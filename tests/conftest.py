@@ -17,7 +17,8 @@ def pytest_configure(config):
     directory = tempfile.TemporaryDirectory(prefix="fatlink-tests-")
     config.add_cleanup(directory.cleanup)
     os.environ["FATLINK_RUNTIME_DIR"] = f"{directory.name}/runtime"
-    os.environ.pop("FATLINK_REMOTE_CACHE", None)
+    for name in ("FATLINK_REMOTE_CACHE", "FATLINK_REMOTE_EXECUTOR"):
+        os.environ.pop(name, None)
     if not hasattr(config, "workerinput"):
         cache = os.environ.get("FATLINK_TEST_CACHE_DIR", f"{directory.name}/cache")
         os.environ["FATLINK_CACHE_DIR"] = cache

@@ -6,6 +6,7 @@
 
 #include "admission/ledger.h"
 #include "admission/trace.h"
+#include "store/grpc_settings.h"
 #include "support/argv.h"
 #include "support/sizes.h"
 
@@ -22,7 +23,7 @@ std::string remarkOn(const Tally::Usage& usage) {
 
 std::string remarkOn(const std::array<Strings, 3>& steps) {
   constexpr std::array kPlaces{"here", "on the farm", "back from the farm"};
-  if (steps[Tally::OnFarm].empty() && steps[Tally::BackFromFarm].empty()) return "";
+  if (trimmedVariable(kRemoteExecutor).empty()) return "";
   Strings remarks;
   for (size_t place = 0; place < steps.size(); ++place) {
     Strings names;
@@ -32,7 +33,7 @@ std::string remarkOn(const std::array<Strings, 3>& steps) {
     }
     if (!names.empty()) remarks.push_back(format("{}: {}", kPlaces.at(place), join(names, ", ")));
   }
-  return "  # " + join(remarks, "; ");
+  return remarks.empty() ? "" : "  # " + join(remarks, "; ");
 }
 
 }  // namespace

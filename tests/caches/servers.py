@@ -33,7 +33,7 @@ def running(command, is_ready, env=None):
                     is_ready()
                     break
                 time.sleep(0.05)
-            yield
+            yield process
         finally:
             process.terminate()
 

@@ -146,7 +146,7 @@ def helpers_of(ws):
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         try:
-            if f"--serve\0{ws.path}/runtime/".encode() in path.read_bytes():
+            if f"--cache\0{ws.path}/runtime/".encode() in path.read_bytes():
                 found.append(int(path.parent.name))
         except OSError:
             continue

@@ -65,7 +65,9 @@ def repository(ws):
 
 @pytest.fixture
 def driver_options(ws, monkeypatch):
-    """CMake arguments under which ccache has the driver's objects from the main build."""
+    """CMake arguments under which ccache has the driver's objects from the main build.
+
+    These builds go without gRPC, whose code is slow to generate and compile."""
     monkeypatch.setenv("CCACHE_BASEDIR", str(ws.path))
     as_in_tools_build = "include_file_mtime,include_file_ctime,locale"
     monkeypatch.setenv("CCACHE_SLOPPINESS", os.environ.get("CCACHE_SLOPPINESS", as_in_tools_build))
@@ -73,4 +75,4 @@ def driver_options(ws, monkeypatch):
     cache = (toolchain.ROOT / "build/release/CMakeCache.txt").read_text()
     names = "C_COMPILER|CXX_COMPILER(?:_LAUNCHER)?|CXX_FLAGS(?:_RELEASE)?|EXE_LINKER_FLAGS"
     found = re.findall(rf"^(CMAKE_(?:{names})):\w+=(.+)$", cache, re.M)
-    return [f"-D{name}={value}" for name, value in found]
+    return ["-DFATLINK_GRPC=OFF", *(f"-D{name}={value}" for name, value in found)]

@@ -36,6 +36,7 @@ def test_the_archive_and_the_deb_hold_one_working_install(ws, examples, build_ex
     assert "python3" in depends
     assert "llvm" not in depends
     assert "libcurl" in depends
+    assert "libgrpc" in depends
     expect_remote_cache(ws, ws / "root/usr/bin/fatlink")
     build_example(examples / "find_package", f"-DCMAKE_PREFIX_PATH={ws / 'root/usr'}")
 
@@ -90,6 +91,9 @@ def test_pip_installs_from_a_git_url_and_from_the_wheel(
     assert ws.run(fatlink, "--version").stdout.split()[1] == wheel.name.split("-")[1]
     assert ws.run(fatlink, "generate", toolchain.ROOT / "kernels/spec.py", "--list").stdout
     expect_remote_cache(ws, fatlink)
+    farm = {"FATLINK_REMOTE_EXECUTOR": "grpc://127.0.0.1:1"}
+    said = ws.run(fatlink, "cache", "--check-remote", env=farm, ok=False).stderr
+    assert "built without gRPC; install" in said
     ws.run("venv/bin/python", "-c", "from fatlink import Axis, Library")
     package = ws.run(fatlink, "--cmake-dir").stdout.strip()
     build_example(examples / "find_package", f"-Dfatlink_DIR={package}")

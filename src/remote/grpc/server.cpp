@@ -142,7 +142,7 @@ grpc::Status Server::call(const Errand& errand, Limit limit, const Rpc& rpc) con
 
 bool Server::awaitRetry(const Errand& errand, const grpc::Status& status, unsigned failures) {
   const std::array passing{grpc::UNAVAILABLE, grpc::RESOURCE_EXHAUSTED, grpc::ABORTED,
-                           grpc::INTERNAL};
+                           grpc::CANCELLED, grpc::INTERNAL};
   if (failures > kMostRetries || !llvm::is_contained(passing, status.error_code())) return false;
   const auto pause = pauseAskedBy(status).value_or(kFirstPause * (1 << (failures - 1)));
   if (pause > kLongestPause) return false;
