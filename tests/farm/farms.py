@@ -82,6 +82,7 @@ def casd(ws, *options):
     (ws / "store").mkdir()
     with running(command, listening(port)) as process:
         yield Farm(ws, port, process)
+        process.kill()  # It would wait for its clients.
 
 
 class Proxy:

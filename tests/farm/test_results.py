@@ -68,11 +68,8 @@ def test_host_code_that_could_differ_is_compiled_here(ws, farm, flags, host_code
     assert expect_as_local(ws, command, farm.env).here["host compiler"] == 1
 
 
-CALLS = """
-    __attribute__((noinline)) static __device__ float shared(float x) { return x * x; }
-    __global__ void one(float* out) { *out = shared(*out); }
-    __global__ void two(float* out) { *out = shared(out[1]); }
-    """
+CALLS = "__attribute__((noinline)) static __device__ float shared(float x) { return x * x; }"
+CALLS += HEAVY.replace("*out = sum", "*out = shared(sum)")
 CALLS_THROUGH_LDS = "__shared__ float lds[64];" + CALLS.replace("x * x", "lds[(int)x] += x")
 WARNS = """
     __global__ void other() {}
@@ -113,7 +110,9 @@ def test_a_worker_sees_the_files_as_they_are_here(ws, farm, hipcxx):
         ;
         """,
     )
-    sent = expect_as_local(ws, [*clang(hipcxx).command, "-Iwith space", *COMPILE], farm.env)
+    (ws / "empty").mkdir()
+    flags = ["-Iwith space", "-Iempty", "-Iabsent", "-Wmissing-include-dirs"]
+    sent = expect_as_local(ws, [*clang(hipcxx).command, *flags, *COMPILE], farm.env)
     assert set(sent.on_farm) == {"device compile for gfx942", "host compile"}
     assert not {"device compile for gfx942", "host compile"} & set(sent.here)
 
@@ -123,13 +122,11 @@ def test_a_worker_sees_the_files_as_they_are_here(ws, farm, hipcxx):
     [
         ("const char* stamp = __TIMESTAMP__;", []),
         ('asm(".incbin \\"a.cu\\"");', []),
-        ("", ["-Iempty", "-Wmissing-include-dirs"]),
         ("void warns() { 1; }", ["-fdiagnostics-absolute-paths"]),
     ],
-    ids=["a time", "assembly", "an empty directory", "absolute paths"],
+    ids=["a time", "assembly", "absolute paths"],
 )
 def test_a_front_end_that_needs_this_machine_runs_here(ws, farm, text, flags):
-    (ws / "empty").mkdir()
     ws.write("a.cu", f"__global__ void k() {{}}\n{text}")
     sent = expect_as_local(ws, [*clang().command, *flags, *COMPILE], farm.env)
     assert sent.here["host compile"] == 1

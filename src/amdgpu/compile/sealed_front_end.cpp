@@ -106,16 +106,13 @@ bool SealedFrontEnd::moveInputs(Strings paths) {
   return true;
 }
 
-// A worker lacks each include directory from which nothing is read.
 std::optional<Result> SealedFrontEnd::run(const Session& session, const Input& input,
                                           const Strings& outputs) const {
   Action action = action_;
   action.inputs.push_back(input);
   action.outputs = outputs + action.outputs;
   std::optional<Result> result = runOnFarm(session, action, files_);
-  if (!result || result->outputs.back() != depfile_ ||
-      llvm::StringRef(result->output).contains("no such include directory"))
-    return std::nullopt;
+  if (!result || result->outputs.back() != depfile_) return std::nullopt;
   result->outputs.pop_back();
   return result;
 }
