@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <variant>
 
+#include "action/farm.h"
 #include "compile/direct.h"
 #include "launcher/ccache.h"
 #include "launcher/invocation.h"
@@ -137,6 +138,8 @@ int launchBeside(const Strings& argv) {
   if (argv.size() < 2) fail("usage: fatlink --beside CACHE COMPILER ARGS...");
   const Division division = divideWithCache(argv);
   if (division.isFatlinks && !isSwitchedOn(kDisable)) return launch(division.argv);
+  if (isFarmSet() && !isSwitchedOn(kDisable))
+    if (const std::optional<int> status = runAsOneStep(*openCache(), division.argv)) return *status;
   becomeProgram((division.isFatlinks ? Strings{argv.front()} : Strings()) + division.argv);
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "action/farm.h"
 #include "launcher/invocation.h"
 #include "launcher/launcher.h"
 #include "support/files.h"
@@ -26,6 +27,14 @@ std::optional<std::string> sourceOfRepeatableCompile(const Strings& argv) {
   }
 }
 
+std::optional<std::string> sourceOfPlainCompile(const Strings& argv) {
+  const auto source = std::ranges::find_if(argv, [](const std::string& word) {
+    return contains({".c", ".cc", ".cpp", ".cxx", ".c++", ".C"}, extensionOf(word)) && isFile(word);
+  });
+  if (source == argv.end() || !contains(argv, "-c") || contains(argv, "-")) return std::nullopt;
+  return *source;
+}
+
 void replay(const MemoryFile& file, std::FILE* stream) {
   const std::string text = file.contents();
   if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0)
@@ -37,7 +46,9 @@ void replay(const MemoryFile& file, std::FILE* stream) {
 // What a run prints is held back until it is known to be the last. A terminal gets messages at
 // once, since the compiler would otherwise drop their colours.
 std::optional<int> runAsOneStep(ActionCache& cache, const Strings& argv) {
-  const std::optional<std::string> source = sourceOfRepeatableCompile(argv);
+  std::optional<std::string> source = sourceOfRepeatableCompile(argv);
+  // A build's -j is then meant for the farm, and not for this machine.
+  if (!source && isFarmSet()) source = sourceOfPlainCompile(argv);
   if (!source) return std::nullopt;
   Step step = cache.step({.name = fileName(argv.front()), .subject = *source});
   return step.complete([&] {

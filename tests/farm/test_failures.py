@@ -98,6 +98,18 @@ def test_steps_on_the_farm_take_no_job_and_an_interrupt_cancels_them(ws, farm, c
     assert not list((ws / "temp").iterdir())
 
 
+@pytest.mark.usefixtures("own_helpers")
+@pytest.mark.parametrize("words", [[], ["--beside", "ccache"]], ids=["alone", "beside ccache"])
+def test_plain_compiles_wait_for_a_job_only_with_a_farm(ws, words):
+    ws.write("a.cpp", "int warns() {}")
+    env = {"FATLINK_TRACE": ws / "trace", "CCACHE_DIR": ws / "ccache"}
+    farm = {"FATLINK_REMOTE_EXECUTOR": "grpc://127.0.0.1:1"}
+    said = ws.run("g++", "-c", "a.cpp").stderr
+    for more in ({}, farm):
+        assert ws.fatlink(*words, "g++", "-c", "a.cpp", env=env | more).stderr == said
+        assert ('"source":"a.cpp"' in (ws / "trace").read_text()) == bool(more)
+
+
 @pytest.mark.parametrize(
     ("fault", "method", "calls"),
     [
