@@ -1,5 +1,6 @@
 // The compiler's own compile of a GPU source needs as much memory as fatlink's would. So it is a
-// step too, whereas any other command that is passed through takes this process's place.
+// step too, and so is a plain compile if a farm is set. Any other command that is passed through
+// takes this process's place.
 #pragma once
 
 #include "action/cache.h"

@@ -65,7 +65,7 @@ void SealedFrontEnd::moveOutputs() {
 
 // Names of one file lead to one input, as #pragma once needs. The virtual file system knows no
 // links, so two names that differ only by "x/.." must be of one file.
-bool SealedFrontEnd::moveInputs(Strings paths) {
+bool SealedFrontEnd::moveInputs(const Strings& paths) {
   json::Array entries;
   std::map<std::pair<dev_t, ino_t>, size_t> numbers;
   std::map<std::string, size_t> places;

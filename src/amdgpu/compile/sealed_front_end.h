@@ -23,7 +23,7 @@ class SealedFrontEnd {
 
  private:
   void moveOutputs();
-  bool moveInputs(Strings paths);
+  bool moveInputs(const Strings& paths);
 
   Action action_;
   Strings files_;
