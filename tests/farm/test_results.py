@@ -45,6 +45,13 @@ def test_a_cuda_source_fans_out(ws, farm):
     assert set(sent.here) == {"preprocessor", "fatbinary"}
 
 
+@pytest.mark.parametrize("flags", [["-G"], ["-lineinfo", "-rdc=true"]], ids=" ".join)
+def test_a_cubin_that_shows_its_ptx_is_made_here(ws, farm, flags):
+    ws.write("a.cu", HEAVY)
+    command = [toolchain.nvcc(), "-arch=sm_90", *flags, "-cubin", ws / "a.cu", "-o", "a.o"]
+    assert expect_as_local(ws, command, farm.env).here["ptxas for sm_90"] == 1
+
+
 def test_the_stock_compiler_agrees(ws, farm, compiler):
     ws.write("a.cu", HEAVY)
     env = empty_store(ws) | farm.env | {"FATLINK_TRACE": ws / "trace"}

@@ -45,19 +45,23 @@ void expectEveryKernel(const PtxModule& ptx, std::string_view cubin) {
                     demangle(function.symbol));
 }
 
-// With debug information the cubin holds the PTX as it was given.
+// The stamps change the PTX, so the cubin must not show its text. With debug information it holds
+// that text, and if it is to be linked, it names a section after the text's hash.
 std::optional<Result> sendWithStamps(const Session& session, Action ptxas,
                                      const FileStamps& stamps) {
   const Strings& argv = ptxas.command.argv;
+  const auto isAmongFlags = [&](const std::string& flag) { return contains(argv, flag); };
   ptxas.cutOff = CutOff::None;
-  if (!session.hasFarm() || !isWorthSending(ptxas) || !contains(argv, "--generate-line-info") ||
-      contains(argv, "-g") || contains(argv, "--device-debug"))
+  if (!session.hasFarm() || !isWorthSending(ptxas) || !isAmongFlags("--generate-line-info") ||
+      std::ranges::any_of(split("-g --device-debug --compile-only --extensible-whole-program", " "),
+                          isAmongFlags))
     return std::nullopt;
   ptxas.inputs.at(0).contents = FileStamps::spelledIn(ptxas.inputs.at(0).contents);
   std::optional<Result> result = runOnFarm(session, ptxas);
   if (!result) return std::nullopt;
   std::string cubin = result->outputs[outputAfter(ptxas, "-o")];
-  return stamps.hide(cubin) ? std::move(result) : std::nullopt;
+  const bool isAlike = stamps.hide(cubin) && !llvm::StringRef(cubin).contains("debug_ptx_txt.");
+  return isAlike ? std::move(result) : std::nullopt;
 }
 
 Result runPtxas(const Workspace& workspace, Command step, llvm::StringRef text,
