@@ -24,10 +24,10 @@ def command(ws):
 
 
 def start(ws, command, env):
+    """Tests that run in a shell's background would pass on that they ignore Ctrl-C."""
     variables = {name: str(value) for name, value in (os.environ | env).items()}
-    return subprocess.Popen(
-        [toolchain.FATLINK, *command], cwd=ws.path, env=variables, stderr=subprocess.PIPE, text=True
-    )
+    words = ["env", "--default-signal=INT", toolchain.FATLINK, *command]
+    return subprocess.Popen(words, cwd=ws.path, env=variables, stderr=subprocess.PIPE, text=True)
 
 
 def expect_one_warning(sent, reason):
@@ -57,7 +57,7 @@ def test_a_server_that_is_killed_halfway(ws, command):
         with start(ws, command, env) as client:
             wait_until(lambda: len(farm.hung_workers()) == 2)
             farm.process.kill()
-            said = client.communicate()[1]
+            said = client.communicate(timeout=300)[1]
     assert client.returncode == 0
     assert said.count("\n") == said.count("running steps here") == 1
     assert statistics(ws, env)["steps back from farm"] == "2"
@@ -91,7 +91,7 @@ def test_steps_on_the_farm_take_no_job_and_an_interrupt_cancels_them(ws, farm, c
         finally:
             for client in clients:
                 client.send_signal(signal.SIGINT)
-            assert [client.communicate()[1] for client in clients] == [""] * 3
+            assert [client.communicate(timeout=300)[1] for client in clients] == [""] * 3
         assert {client.returncode for client in clients} == {-signal.SIGINT}
         wait_until(lambda: not farm.hung_workers())
     assert [path.name for path in ws.path.glob("*.o")] == ["a.o"]
