@@ -11,6 +11,7 @@ from support.store import empty_store, statistics
 from support.tiny_project import TinyProject
 from verify.verifying import clang, expect_alike
 
+IF_THOROUGH = pytest.mark.skipif(not toolchain.THOROUGH, reason="needs FATLINK_TEST_THOROUGH")
 COMPILE = ("-c", "a.cu", "-o", "a.o")
 
 
@@ -45,7 +46,9 @@ def test_a_cuda_source_fans_out(ws, farm):
     assert set(sent.here) == {"preprocessor", "fatbinary"}
 
 
-@pytest.mark.parametrize("flags", [["-G"], ["-lineinfo", "-rdc=true"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "flags", [pytest.param(["-G"], marks=IF_THOROUGH), ["-lineinfo", "-rdc=true"]], ids=" ".join
+)
 def test_a_cubin_that_shows_its_ptx_is_made_here(ws, farm, flags):
     ws.write("a.cu", HEAVY)
     command = [toolchain.nvcc(), "-arch=sm_90", *flags, "-cubin", ws / "a.cu", "-o", "a.o"]
@@ -63,8 +66,8 @@ def test_the_stock_compiler_agrees(ws, farm, compiler):
     ("flags", "host_code"),
     [
         (["-O0"], ""),
-        (["-O2", "-g"], ""),
-        (["-O2"], 'const char* name = "__builtin_COLUMN";'),
+        pytest.param(["-O2", "-g"], "", marks=IF_THOROUGH),
+        pytest.param(["-O2"], 'const char* name = "__builtin_COLUMN";', marks=IF_THOROUGH),
         (["-O2", "-Xcompiler=-Wall"], "int warns(int a, unsigned b) { return a < b; }"),
     ],
     ids=["unoptimised", "debug information", "columns", "a warning"],
@@ -90,9 +93,9 @@ WARNS = """
 @pytest.mark.parametrize(
     "source", [CALLS, CALLS_THROUGH_LDS, WARNS], ids=["calls", "joins", "warns"]
 )
-def test_a_request_that_was_not_foreseen_runs_the_front_end_again(ws, farm, hipcxx, source):
+def test_a_request_that_was_not_foreseen_runs_the_front_end_again(ws, farm, source):
     ws.write("a.cu", source)
-    sent = expect_as_local(ws, [*clang(hipcxx).command, *COMPILE], farm.env)
+    sent = expect_as_local(ws, [*clang().command, *COMPILE], farm.env)
     assert ("not unrolled" in sent.result.stderr) == (source == WARNS)
     assert sent.on_farm["device compile for gfx942"] >= 2
     assert "device compile for gfx942" not in sent.here
