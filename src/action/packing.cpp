@@ -19,8 +19,7 @@ struct Loading {
   Strings libraries;
 };
 
-// With this variable, the loader lists the libraries instead of running the program (ld.so(8)). A
-// library of fatlink's or the user's that is merely preloaded here is none of them.
+// A library that the user merely preloads here is none of them.
 Loading traceLoading(const std::string& program, const Strings& plugins, const Strings& variables) {
   const Bytes bytes = MappedFile(program).bytes();
   if (elfHeaderOf(bytes).type == 0) fail("{} is a script", program);
@@ -28,15 +27,11 @@ Loading traceLoading(const std::string& program, const Strings& plugins, const S
   const Section* interpreter = file.findSection(".interp");
   if (interpreter == nullptr) return {};
   Loading loading{llvm::StringRef(interpreter->bytes).rtrim('\0').str()};
-  const Outcome trace = execute(
-      {{program},
-       variables + Strings{"LD_TRACE_LOADED_OBJECTS=1", "LD_PRELOAD=" + join(plugins, ":")}},
-      Output::Capture);
-  for (const std::string& line : trimmedLines(trace.output)) {
-    const std::string path = llvm::StringRef(line).split(" => ").second.rsplit(" (").first.str();
-    if (!path.empty() && realPath(path) != realPath(loading.loader))
-      loading.libraries.push_back(path);
-  }
+  loading.libraries =
+      librariesLoadedBy({{program}, variables + Strings{"LD_PRELOAD=" + join(plugins, ":")}});
+  const std::string loader = realPath(loading.loader);
+  std::erase_if(loading.libraries,
+                [&](const std::string& path) { return realPath(path) == loader; });
   return loading;
 }
 

@@ -32,8 +32,9 @@ std::string packCommand(const Command& command) {
 Command unpackCommand(std::string_view bytes) {
   const Strings parts = listIn(bytes);
   Command command{listIn(parts.at(0)), listIn(parts.at(1)), parts.at(2)};
+  const std::string here = realPath(".") + "/";
   for (Strings* words : {&command.argv, &command.environment})
-    for (std::string& word : *words) word = replaceAll(word, kWorkerDirectory, realPath(".") + "/");
+    for (std::string& word : *words) word = replaceAll(word, kWorkerDirectory, here);
   return command;
 }
 

@@ -38,14 +38,11 @@ std::string restOfLineAfter(llvm::StringRef text, llvm::StringRef label) {
   return text.split(label).second.split('\n').first.trim().str();
 }
 
-// Distributions keep most of the compiler in shared libraries. With this variable, the dynamic
-// loader lists a program's libraries instead of running it (ld.so(8)).
+// Distributions keep most of the compiler in shared libraries.
 Strings filesOfProgram(const std::string& clang) {
   Strings files{clang};
-  const Outcome trace = execute({{clang}, {"LD_TRACE_LOADED_OBJECTS=1"}}, Output::Capture);
-  for (const std::string& line : trimmedLines(trace.output))
-    if (line.starts_with("libLLVM") || line.starts_with("libclang"))
-      files.push_back(llvm::StringRef(line).split(" => ").second.rsplit(" (").first.str());
+  for (const std::string& library : librariesLoadedBy({{clang}}))
+    if (startsWithAny(fileName(library), {"libLLVM", "libclang"})) files.push_back(library);
   return files;
 }
 

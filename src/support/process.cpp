@@ -124,6 +124,17 @@ Outcome execute(const Command& command, Output output) {
   return outcome;
 }
 
+// With this variable, the loader lists the libraries instead of running the program (ld.so(8)).
+Strings librariesLoadedBy(Command command) {
+  command.environment.emplace_back("LD_TRACE_LOADED_OBJECTS=1");
+  Strings paths;
+  for (const std::string& line : trimmedLines(execute(command, Output::Capture).output)) {
+    const llvm::StringRef path = llvm::StringRef(line).split(" => ").second.rsplit(" (").first;
+    if (!path.empty()) paths.push_back(path.str());
+  }
+  return paths;
+}
+
 void becomeProgram(const Strings& argv) {
   execvp(argv.front().c_str(), pointersTo(argv).data());
   fail("cannot run {}: {}", argv.front(), std::strerror(errno));

@@ -62,6 +62,9 @@ class Child {
 // Throws if the program cannot be started, or if fatlink is interrupted meanwhile.
 Outcome execute(const Command& command, Output output);
 
+// The paths of the libraries that the dynamic loader finds by name for this command. Nothing runs.
+Strings librariesLoadedBy(Command command);
+
 // Replaces this process. Throws if the program cannot be started.
 [[noreturn]] void becomeProgram(const Strings& argv);
 

@@ -38,14 +38,19 @@ def running(command, is_ready, env=None):
             process.terminate()
 
 
+def make_certificate(ws):
+    """Writes key.pem, and a certificate.pem for loopback that is its own authority."""
+    subject = ["-subj", "/CN=cache", "-addext", "subjectAltName=IP:127.0.0.1"]
+    files = ["-keyout", "key.pem", "-out", "certificate.pem"]
+    ws.run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files)
+
+
 @contextlib.contextmanager
 def nginx(ws):
     """With the manual's configuration, a writer `ci` and a reader `dev`. Yields the URL."""
     program = toolchain.find_program("/usr/sbin/nginx", "nginx")
     port = free_port()
-    subject = ["-subj", "/CN=cache", "-addext", "subjectAltName=IP:127.0.0.1"]
-    files = ["-keyout", "key.pem", "-out", "certificate.pem"]
-    ws.run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files)
+    make_certificate(ws)
     password = ws.run("openssl", "passwd", "-apr1", SECRET).stdout
     ws.write("writers", f"ci:{password}")
     ws.write("readers", f"ci:{password}dev:{password}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from caches.servers import free_port, running
+from caches.servers import free_port, make_certificate, running
 from support import toolchain
 from verify.verifying import script
 
@@ -105,9 +105,7 @@ class Proxy:
 @contextlib.contextmanager
 def proxy(ws, farm):
     ports = [free_port(), free_port()]
-    subject = ["-subj", "/CN=farm", "-addext", "subjectAltName=IP:127.0.0.1"]
-    files = ["-keyout", "key.pem", "-out", "cert.pem"]
-    ws.run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files)
+    make_certificate(ws)
     ws.write("calls", "")
     python = buildbox().parents[5] / "bin/python"
     arguments = [f"127.0.0.1:{farm.port}", *map(str, ports), ws.path]

@@ -108,7 +108,9 @@ class Proxy(grpc.GenericRpcHandler):
 
 
 def main():
-    key, certificate = (Path(DIRECTORY, name).read_bytes() for name in ("key.pem", "cert.pem"))
+    key, certificate = (
+        Path(DIRECTORY, name).read_bytes() for name in ("key.pem", "certificate.pem")
+    )
     credentials = grpc.ssl_server_credentials([(key, certificate)], certificate, True)
     server = grpc.server(futures.ThreadPoolExecutor(64), [Proxy()])
     server.add_secure_port(f"127.0.0.1:{TLS_PORT}", credentials)

@@ -21,9 +21,9 @@ def check(ws, env, ok=True):
 
 
 def test_tls_with_a_token_and_a_client_certificate(ws, proxy):
-    trust = {"SSL_CERT_FILE": proxy.ws / "cert.pem"}
+    trust = {"SSL_CERT_FILE": proxy.ws / "certificate.pem"}
     identity = {
-        "FATLINK_REMOTE_CLIENT_CERT": proxy.ws / "cert.pem",
+        "FATLINK_REMOTE_CLIENT_CERT": proxy.ws / "certificate.pem",
         "FATLINK_REMOTE_CLIENT_KEY": proxy.ws / "key.pem",
     }
     env = proxy.env(tls=True) | {"FATLINK_REMOTE_TOKEN": f"{SECRET}\n"}

@@ -92,6 +92,13 @@ bool Cc1Flag::refusesPrecompiledHeader() const {
   return startsWithAny(argv.front(), kRefusingPrefixes);
 }
 
+std::optional<std::string> prefixOfDeviceCode(const Strings& command, size_t place) {
+  constexpr const char* kPackaged = "-fembed-offload-object=";
+  if (command[place - 1] == "-fcuda-include-gpubinary") return "";
+  if (command[place].starts_with(kPackaged)) return kPackaged;
+  return std::nullopt;
+}
+
 bool showsChecksums(const Strings& command) {
   return valuesAfter(command, "--compress-debug-sections").empty();
 }

@@ -26,6 +26,9 @@ struct Cc1Flag {
 // What stands between the program and its input, which comes last.
 std::vector<Cc1Flag> cc1FlagsOf(const Strings& command);
 
+// If a host half takes in device code by the argument at this place: what precedes the path in it.
+std::optional<std::string> prefixOfDeviceCode(const Strings& command, size_t place);
+
 // HIP's flags, and the options that tune the optimiser or the code generator.
 const PureFlags& pureHipFlags();
 

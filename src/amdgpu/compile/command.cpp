@@ -13,6 +13,7 @@
 
 #include "admission/job_slots.h"
 #include "amdgpu/compile/built_in_header.h"
+#include "amdgpu/compile/cc1_flags.h"
 #include "amdgpu/compile/driver_plan.h"
 #include "amdgpu/compile/half.h"
 #include "amdgpu/compile/link_time.h"
@@ -51,11 +52,8 @@ void replacePlaceholder(const std::string& path, const std::string& fatBinary) {
 
 // The argument by which a host half takes in device code, and what precedes the path in it.
 std::pair<std::string*, std::string> deviceCodeArgumentOf(DriverJob& job) {
-  const std::string packaged = "-fembed-offload-object=";
-  for (size_t i = 1; i < job.argv.size(); ++i) {
-    if (job.argv[i - 1] == "-fcuda-include-gpubinary") return {&job.argv[i], ""};
-    if (job.argv[i].starts_with(packaged)) return {&job.argv[i], packaged};
-  }
+  for (size_t i = 1; i < job.argv.size(); ++i)
+    if (const auto prefix = prefixOfDeviceCode(job.argv, i)) return {&job.argv[i], *prefix};
   return {};
 }
 

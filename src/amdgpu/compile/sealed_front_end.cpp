@@ -84,13 +84,12 @@ bool SealedFrontEnd::moveInputs(const Strings& paths) {
   // The fat binary, or its placeholder, has a temporary name.
   Strings& argv = action_.command.argv;
   for (size_t i = 1; i < argv.size(); ++i) {
-    llvm::StringRef path = argv[i];
-    if (argv[i - 1] != "-fcuda-include-gpubinary" && !path.consume_front("-fembed-offload-object="))
-      continue;
+    const std::optional<std::string> prefix = prefixOfDeviceCode(argv, i);
+    if (!prefix) continue;
     const std::string name = format("fatlink-device-code-{}", i);
-    action_.inputs.push_back({name, MappedFile(path.str()).bytes()});
+    action_.inputs.push_back({name, MappedFile(argv[i].substr(prefix->size())).bytes()});
     entries.push_back(entryFor(name, name));
-    argv[i] = argv[i].substr(0, argv[i].size() - path.size()) + inAction(name);
+    argv[i] = *prefix + inAction(name);
   }
 
   // clang crashes on -include unless it can see the working directory.
