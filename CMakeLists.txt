@@ -5,9 +5,10 @@ if(NOT CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   return()
 endif()
 
-project(fatlink VERSION 0.1.0 LANGUAGES C CXX)
+project(fatlink VERSION 0.2.0 LANGUAGES C CXX)
 
 option(FATLINK_BUILD_TESTS "Build the unit tests, if GoogleTest is installed" ON)
+option(FATLINK_STATIC "Link the compression libraries and the C++ library statically" ON)
 # Most of a source's compile time goes into LLVM's headers.
 option(CMAKE_UNITY_BUILD "Compile the sources of each directory as one" ON)
 

@@ -14,6 +14,7 @@ struct DriverCommand {
   int (*run)(const Arguments&) = nullptr;  // Returns the exit status.
 };
 
+DriverCommand generateCommand();
 DriverCommand compileCommand();
 DriverCommand linkCommand();
 DriverCommand bundleCommand();
@@ -27,11 +28,16 @@ DriverCommand reportCommand();
 DriverCommand cacheCommand();
 DriverCommand verifyCommand();
 
+inline std::vector<DriverCommand> allCommands() {
+  return {generateCommand(), compileCommand(), linkCommand(),  bundleCommand(),  hostCommand(),
+          objectCommand(),   embedCommand(),   buildCommand(), inspectCommand(), diffCommand(),
+          reportCommand(),   cacheCommand(),   verifyCommand()};
+}
+
 // `fatlink verify COMPILER ARGS...`, whose arguments are not fatlink's to read.
 int runVerifyOf(const Strings& argv);
 
 // The generator reads its own arguments.
-constexpr std::string_view kGenerateSummary = "write one source per specialisation of a spec";
 int runGenerate(const Strings& argv);
 
 }  // namespace fatlink

@@ -15,4 +15,15 @@ int runGenerate(const Strings& argv) {
   return status;
 }
 
+// The options are listed here only for the manual page and for completion.
+DriverCommand generateCommand() {
+  return {"generate",
+          "SPEC -o DIR | SPEC --list",
+          "write one source per specialisation of a spec",
+          {{"-o", "DIR", "the directory to write"},
+           {"--output", "DIR", "the same"},
+           {"--only", "PATTERN", "build only what matches; may repeat"},
+           {"--list", "", "print one line per specialisation; write nothing"}}};
+}
+
 }  // namespace fatlink

@@ -8,6 +8,7 @@
 #include "admission/trace.h"
 #include "cmake_commands.h"
 #include "commands.h"
+#include "help.h"
 #include "launcher/launcher.h"
 #include "launcher/links.h"
 #include "launcher/stand_in.h"
@@ -22,45 +23,9 @@
 namespace fatlink {
 namespace {
 
-std::vector<DriverCommand> allCommands() {
-  return {
-      compileCommand(), linkCommand(),   bundleCommand(), hostCommand(),
-      objectCommand(),  embedCommand(),  buildCommand(),  inspectCommand(),
-      diffCommand(),    reportCommand(), cacheCommand(),  verifyCommand(),
-  };
-}
-
 int show(const std::string& text) {
   std::fputs(text.c_str(), stdout);
   return 0;
-}
-
-std::string overview() {
-  std::string text =
-      "usage: fatlink COMMAND [options] [@file]\n"
-      "       fatlink COMPILER ARGS...    in front of hipcc, clang++ or nvcc, to compile or "
-      "link\n"
-      "       fatlink --beside CACHE COMPILER ARGS...    the same, with plain C++ left to ccache "
-      "or sccache\n"
-      "       fatlink --bin-dir           a directory for the PATH, with links named after "
-      "compilers\n\n";
-  text += format("  {:<10}{}\n", "generate", kGenerateSummary);
-  for (const DriverCommand& command : allCommands())
-    if (!command.summary.empty()) text += format("  {:<10}{}\n", command.name, command.summary);
-  return text + "\n'fatlink COMMAND --help' lists a command's options.\n";
-}
-
-std::string helpFor(const DriverCommand& command) {
-  std::string text = format("usage: fatlink {} {}\n\n", command.name, command.usage);
-  for (const Option& option : command.options) {
-    if (option.help.empty()) continue;
-    const char* glue = option.value.empty() ? "" : option.name.starts_with("--") ? "=" : " ";
-    text +=
-        format("  {:<22}  {}\n", format("{}{}{}", option.name, glue, option.value), option.help);
-  }
-  if (command.otherFlags == OtherFlags::GoToCompiler)
-    text += "\nAny other flag has its effect on the compiler, or is named in a message.\n";
-  return text;
 }
 
 int runCommand(const DriverCommand& command, const Strings& argv) {
@@ -81,10 +46,12 @@ int dispatch(const Strings& argv) {
   const Strings rest(argv.begin() + 1, argv.end());
   if (name == "--help" || name == "-h" || name == "help") return show(overview());
   if (name == "--version") return show(format("fatlink {}\n", version()));
+  if (name == "--man-page") return show(manPage());
+  if (name == "--bash-completion") return show(bashCompletion());
   if (name == "--cmake-dir") return show(cmakeDirectory() + "\n");
   if (name == "--bin-dir") return show(directoryOfLinks() + "\n");
   if (name.starts_with("cmake-")) return runCMakeCommand(name, rest);
-  if (name == "generate") return runGenerate(rest);
+  if (name == generateCommand().name) return runGenerate(rest);
   for (const DriverCommand& command : allCommands())
     if (command.name == name) return runCommand(command, rest);
   fail("unknown command '{}', and no compiler of that name\n  'fatlink --help' lists the commands",
@@ -94,7 +61,7 @@ int dispatch(const Strings& argv) {
 // link, host and diff are programs on most machines too.
 bool namesCompiler(const std::string& argument) {
   const std::vector<DriverCommand> commands = allCommands();
-  return !argument.starts_with('-') && argument != "generate" && argument != "help" &&
+  return !argument.starts_with('-') && argument != "help" &&
          std::ranges::count(commands, argument, &DriverCommand::name) == 0 && findProgram(argument);
 }
 

@@ -1,5 +1,5 @@
-# The libraries behind the driver, as the target fatlink_dependencies. All are linked statically,
-# so that the executable runs where none of them is installed.
+# The libraries behind the driver, as the target fatlink_dependencies. By default all are linked
+# statically, so that the executable runs where none of them is installed.
 
 file(GLOB llvm_hints /usr/lib/llvm-*)
 list(SORT llvm_hints COMPARE NATURAL ORDER DESCENDING)
@@ -10,13 +10,19 @@ if(LLVM_PACKAGE_VERSION VERSION_LESS 19)
 endif()
 find_package(fmt REQUIRED)
 
+if(FATLINK_STATIC)
+  set(suffix .a)
+  set(FATLINK_RUNTIME_FLAGS -static-libstdc++ -static-libgcc)
+else()
+  set(suffix .so)
+endif()
+find_library(FATLINK_ZLIB libz${suffix} REQUIRED)
+find_library(FATLINK_ZSTD libzstd${suffix} REQUIRED)
+find_library(FATLINK_LZ4 liblz4${suffix} REQUIRED)
+
 # LLVM's package names the shared compression libraries, and solvers that fatlink never calls.
-find_library(FATLINK_ZLIB libz.a REQUIRED)
-find_library(FATLINK_ZSTD libzstd.a REQUIRED)
 set_property(TARGET LLVMSupport PROPERTY INTERFACE_LINK_LIBRARIES
   LLVMDemangle "${FATLINK_ZLIB}" "${FATLINK_ZSTD}" pthread dl)
-
-find_library(FATLINK_LZ4 liblz4.a REQUIRED)
 
 add_library(fatlink_dependencies INTERFACE)
 target_include_directories(fatlink_dependencies SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})

@@ -25,4 +25,10 @@ install(DIRECTORY src/amdgpu/plugin src/inspect/page DESTINATION "${root}share/f
 install(DIRECTORY cmake/ DESTINATION "${root}lib/cmake/fatlink" PATTERN build EXCLUDE)
 install(FILES "${PROJECT_BINARY_DIR}/fatlinkConfigVersion.cmake"
   DESTINATION "${root}lib/cmake/fatlink")
+install(FILES "${PROJECT_BINARY_DIR}/driver/fatlink.1" DESTINATION "${root}share/man/man1")
+install(FILES "${PROJECT_BINARY_DIR}/driver/fatlink.bash" RENAME fatlink
+  DESTINATION "${root}share/bash-completion/completions")
 install(FILES LICENSE DESTINATION "${root}share/doc/fatlink")
+# The copy that another project builds with has no manual.
+install(FILES README.md CHANGELOG.md DESTINATION "${root}share/doc/fatlink" OPTIONAL)
+install(DIRECTORY docs DESTINATION "${root}share/doc/fatlink" OPTIONAL)

@@ -3,10 +3,10 @@
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}/packages")
 set(CPACK_PACKAGE_FILE_NAME "fatlink-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Device linker for libraries of many GPU kernels")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Compiler launcher and device linker for HIP and CUDA")
 set(CPACK_PACKAGE_DESCRIPTION
-  "fatlink builds HIP and CUDA libraries by separate compilation, with a CMake package\n\
-and a kernel generator. It uses the ROCm or CUDA compiler that is installed.")
+  "fatlink makes HIP and CUDA code build and rebuild faster. It stands in front of the\n\
+compiler, or builds a library through CMake. It uses the ROCm or CUDA compiler that is installed.")
 set(CPACK_PACKAGE_VENDOR "The fatlink authors")
 set(CPACK_PACKAGE_CONTACT "${CPACK_PACKAGE_VENDOR}")
 set(CPACK_RESOURCE_FILE_LICENSE "${PROJECT_SOURCE_DIR}/LICENSE")

@@ -15,6 +15,8 @@ from pathlib import Path
 from . import code
 from .chart import render_chart
 from .edits import edits_table
+from .history import Replay, archs_of, gpu_sample
+from .launchers import launchers
 from .measure import BenchError, output_of
 from .memory import compiles_in, memory_rows, own_compiles
 from .report import render_tables
@@ -37,13 +39,18 @@ def _parse() -> argparse.Namespace:
     add("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
     add("--run", action="store_true", help="also check and time the kernels on this GPU")
     add("--no-rebuilds", action="store_true", help="leave out the builds after an edit")
-    add("--edits", action="store_true", help="instead, edit one big AMD source, beside ccache")
+    add("--edits", action="store_true", help="instead, edit one big AMD source")
     add("--memory", action="store_true", help="instead, build heavy sources within a memory budget")
-    add("--commands", type=Path, metavar="JSON", help="for --memory: use these compile commands")
+    add("--history", type=int, metavar="N", help="instead, replay a project's last N commits")
+    add("--commands", type=Path, metavar="JSON", help="the project, for --history or --memory")
+    add("--sample", type=int, metavar="N", help="for --history: only N of its GPU sources")
     add("--fatlink", type=Path, default=ROOT / "build/release/prefix/bin/fatlink")
     add("--results", type=Path, default=ROOT / "build/bench", metavar="DIR")
     add("--report", action="store_true", help="build nothing; show the stored results")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.history and not options.commands:
+        parser.error("--history needs --commands, the project's compile_commands.json")
+    return options
 
 
 def _compilers(chosen: list[str] | None, amd: bool) -> list[Path]:
@@ -85,7 +92,7 @@ def _measure(setting: Setting, way: str) -> Result:
         result.instructions = code.count_instructions(setting) if setting.is_amd else {}
     result.way, result.compiler = way, _compiler_name(setting.compiler)
     result.archs, result.machine = ",".join(setting.archs), _machine(setting.jobs)
-    result.functions = len(setting.subject.functions)
+    result.subject = f"{len(setting.subject.functions)} functions"
     return result
 
 
@@ -103,7 +110,8 @@ def _bench_edits(options: argparse.Namespace) -> None:
         for compiler in _compilers(options.compiler, amd=True):
             with tempfile.TemporaryDirectory(prefix="fatlink-bench-") as temp:
                 _use_empty_store(Path(temp), fatlink, compiler, typed.split(","))
-                table = edits_table(Path(temp), fatlink, compiler, typed.split(","))
+                with launchers(Path(temp), fatlink) as ways:
+                    table = edits_table(Path(temp), ways, compiler, typed.split(","))
             print(f"{_compiler_name(compiler)}. {table}\n", flush=True)
 
 
@@ -124,7 +132,35 @@ def _bench_memory(options: argparse.Namespace) -> None:
                 print(row, flush=True)
 
 
-def _bench(options: argparse.Namespace) -> None:
+def _show_results(directory: Path) -> None:
+    comparisons = load_comparisons(directory)
+    if not comparisons:
+        raise BenchError(f"no results in {directory}")
+    (directory / "chart.svg").write_text(render_chart(comparisons))
+    print(render_tables(comparisons))
+
+
+def _bench_history(options: argparse.Namespace) -> None:
+    fatlink = options.fatlink.absolute()
+    compiles = gpu_sample(compiles_in(options.commands), options.sample)
+    archs = archs_of(compiles[0])
+    if not archs:
+        raise BenchError("the compile commands name no architecture")
+    compiler = _compilers([compiles[0].words[0]], amd=archs[0].startswith("gfx"))[0]
+    with tempfile.TemporaryDirectory(prefix="fatlink-bench-") as temp:
+        _use_empty_store(Path(temp), fatlink, compiler, archs)
+        replay = Replay(compiles, Path(temp), options.jobs)
+        with launchers(Path(temp), fatlink) as ways:
+            results = replay.measure(ways, options.history)
+        for result in results:
+            result.compiler, result.archs = _compiler_name(compiler), ",".join(archs)
+            result.machine = _machine(options.jobs)
+            result.save(options.results)
+        _show_results(options.results)
+        replay.require_stock_code(fatlink)
+
+
+def _bench_library(options: argparse.Namespace) -> None:
     fatlink = options.fatlink.absolute()
     for archs, compiler, way in [] if options.report else list(_runs(options)):
         print(f"bench: {way}, {_compiler_name(compiler)}, {','.join(archs)}", file=sys.stderr)
@@ -141,15 +177,18 @@ def _bench(options: argparse.Namespace) -> None:
             if options.run and result.size:
                 result.microseconds = code.time_kernels(setting)
                 result.save(options.results)
-    comparisons = load_comparisons(options.results)
-    if not comparisons:
-        raise BenchError(f"no results in {options.results}")
-    (options.results / "chart.svg").write_text(render_chart(comparisons))
-    print(render_tables(comparisons))
+    _show_results(options.results)
 
 
 try:
     arguments = _parse()
-    (_bench_edits if arguments.edits else _bench_memory if arguments.memory else _bench)(arguments)
+    if arguments.edits:
+        _bench_edits(arguments)
+    elif arguments.memory:
+        _bench_memory(arguments)
+    elif arguments.history:
+        _bench_history(arguments)
+    else:
+        _bench_library(arguments)
 except (BenchError, OSError) as error:
     sys.exit(f"bench: error: {error}")

@@ -13,9 +13,10 @@ _PANELS = {
     "Device link": cpu("link"),
     "One kernel edited": cpu("kernel edit"),
     "Header edited": cpu("header edit"),
+    "The same again": cpu("again"),
+    "All the commits": cpu("commits"),
 }
-_MARGIN, _LABELS, _PANEL, _LONGEST_BAR, _LINE = 16, 130, 180, 120, 22
-_WIDTH = 2 * _MARGIN + _LABELS + _PANEL * len(_PANELS)
+_MARGIN, _LABELS, _PANEL, _LONGEST_BAR, _LINE = 16, 140, 210, 150, 22
 
 
 def _text(x: float, y: float, text: str, weight: str = "normal") -> str:
@@ -37,17 +38,20 @@ def _panel(x: int, top: int, name: str, results: list[Result]) -> Iterator[str]:
 
 
 def render_chart(comparisons: dict[str, list[Result]]) -> str:
-    parts, top = [], _MARGIN + 12
+    parts, top, columns = [], _MARGIN + 12, 0
     for title, results in comparisons.items():
         parts.append(_text(_MARGIN, top, title, "bold"))
         top += _LINE
         for row, result in enumerate(results, 1):
             parts.append(_text(_MARGIN, top + row * _LINE, result.label))
-        for column, name in enumerate(_PANELS):
+        measured = [name for name, figure in _PANELS.items() if any(map(figure, results))]
+        columns = max(columns, len(measured))
+        for column, name in enumerate(measured):
             parts += _panel(_MARGIN + _LABELS + column * _PANEL, top, name, results)
         top += (len(results) + 2) * _LINE
+    width = 2 * _MARGIN + _LABELS + _PANEL * columns
     head = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{top - _LINE}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{top - _LINE}" '
         'font-family="sans-serif" font-size="13" fill="#1f2328">'
     )
     return "\n".join([head, '<rect width="100%" height="100%" fill="#fff"/>', *parts, "</svg>\n"])

@@ -1,16 +1,15 @@
-"""One big source and a sequence of edits, through the launcher, through ccache and by the compiler.
+"""One big source and a sequence of edits, with each launcher and by the compiler alone.
 
 The source holds the instances of a few templates, as the large files of real kernel libraries do.
 """
 
 from __future__ import annotations
 
-import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from .measure import Cost, Words, run
+from .launchers import Launcher
+from .measure import Words, run
 from .report import number
 
 _FAMILIES = 20
@@ -85,17 +84,24 @@ def _write_sources(directory: Path) -> None:
     (directory / "big.hip").write_text('#include "steps.h"\n' + "".join(kernels))
 
 
-def _costs(directory: Path, ways: dict[str, Words]) -> Iterator[tuple[str, dict[str, Cost]]]:
-    def build(name: str) -> dict[str, Cost]:
-        (directory / name).mkdir(exist_ok=True)
+def _costs(
+    directory: Path, command: Words, ways: dict[str, Launcher]
+) -> Iterator[tuple[str, dict[str, float]]]:
+    def cpu(launcher: Launcher, name: str) -> float:
+        before = launcher.server_cpu()
         files: Words = ["-c", directory / "big.hip", "-o", "big.o"]
-        return {way: run([*command, *files], directory / name) for way, command in ways.items()}
+        cost = run([*launcher.words, *command, *files], directory / name)
+        return cost.cpu + launcher.server_cpu() - before
+
+    def build(name: str) -> dict[str, float]:
+        (directory / name).mkdir(exist_ok=True)
+        return {way: cpu(launcher, name) for way, launcher in ways.items()}
 
     _write_sources(directory)
     clean = build("first")
     yield "Clean", clean
     # The compiler alone has the same work after every edit.
-    ways = {way: command for way, command in ways.items() if way != "compiler"}
+    ways = {way: launcher for way, launcher in ways.items() if way != "stock"}
     yield "No change", clean | build("first")
     for title, (name, old, new) in _EDITS.items():
         (directory / name).write_text((directory / name).read_text().replace(old, new, 1))
@@ -103,24 +109,21 @@ def _costs(directory: Path, ways: dict[str, Words]) -> Iterator[tuple[str, dict[
     yield "Another build directory", clean | build("second")
 
 
-def edits_table(directory: Path, fatlink: Path, compiler: Path, archs: list[str]) -> str:
+def edits_table(
+    directory: Path, ways: dict[str, Launcher], compiler: Path, archs: list[str]
+) -> str:
     """FATLINK_CACHE_DIR must name an empty store, and the plugin must be built."""
-    os.environ["CCACHE_DIR"] = str(directory / "ccache")
     stock: Words = [compiler, "-x", "hip", "-O3", *(f"--offload-arch={arch}" for arch in archs)]
-    ways: dict[str, Words] = {"fatlink": [fatlink, *stock]}
-    ways |= {"ccache": ["ccache", *stock]} if shutil.which("ccache") else {}
-    ways |= {"compiler": stock}
     lines = [
         f"One source of {_FAMILIES * len(_WIDTHS)} kernels for {', '.join(archs)}, CPU s",
         "",
         f"| | {' | '.join(ways)} |",
         "|---|" + "--:|" * len(ways),
     ]
-    for title, costs in _costs(directory, ways):
-        ours = costs["fatlink"].cpu
+    for title, costs in _costs(directory, stock, ways):
         cells = [
-            number(cost.cpu) + ("" if way == "fatlink" else f" ({number(cost.cpu / ours)}x)")
-            for way, cost in costs.items()
+            number(cpu) + ("" if way == "fatlink" else f" ({number(cpu / costs['fatlink'])}x)")
+            for way, cpu in costs.items()
         ]
         lines.append(f"| {title} | {' | '.join(cells)} |")
     return "\n".join(lines)

@@ -43,6 +43,8 @@ _ROWS: dict[str, _Figure] = {
     "Device link, MB": _peak("link"),
     "One kernel edited, CPU s": cpu("kernel edit"),
     "Header edited, CPU s": cpu("header edit"),
+    "The same again, CPU s": cpu("again"),
+    "All the commits, CPU s": cpu("commits"),
     "Library, MB": lambda result: result.size and result.size / 2**20,
     "Instructions": _instructions("all"),
     "Stores to scratch": _instructions("scratch stores"),
@@ -55,7 +57,7 @@ _ROWS: dict[str, _Figure] = {
 def _cell(figure: _Figure, result: Result, results: list[Result]) -> str:
     """A peer's figure comes with its ratio to fatlink's, for the same compiler."""
     value = figure(result)
-    if value is None:
+    if not value:
         return ""
     ours = (figure(r) for r in results if r.way == "fatlink" and r.compiler == result.compiler)
     base = next(ours, None)

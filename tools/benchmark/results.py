@@ -14,9 +14,9 @@ class Result:
     way: str = ""
     compiler: str = ""  # "clang 19"
     archs: str = ""
-    functions: int = 0
+    subject: str = ""  # "636 functions"
     machine: str = ""
-    # Of "clean", "link", "kernel edit" and "header edit", those that the way has.
+    # Of "clean", "link", "kernel edit", "header edit", "again" and "commits", those that were run.
     costs: dict[str, Cost] = field(default_factory=dict)
     serial_path: float = 0
     size: int | None = None
@@ -31,7 +31,7 @@ class Result:
 
     @property
     def file_stem(self) -> str:
-        name = f"{self.archs}.{self.functions}.{self.compiler}.{self.way}"
+        name = f"{self.archs}.{self.subject}.{self.compiler}.{self.way}"
         return "".join(c if c.isalnum() or c in "._" else "-" for c in name)
 
     def save(self, directory: Path) -> None:
@@ -51,8 +51,8 @@ def load_comparisons(directory: Path) -> dict[str, list[Result]]:
     comparisons: dict[str, list[Result]] = {}
     for result in map(load, sorted(directory.glob("*.json"))):
         archs = result.archs.replace(",", ", ")
-        title = f"{result.functions} functions for {archs}; {result.machine}"
+        title = f"{result.subject}, for {archs}; {result.machine}"
         comparisons.setdefault(title, []).append(result)
     for results in comparisons.values():
-        results.sort(key=lambda each: (each.compiler, each.way != "fatlink", each.way))
+        results.sort(key=lambda each: (each.compiler, each.way != "fatlink", each.way != "stock"))
     return comparisons
