@@ -68,6 +68,8 @@ constexpr const char* kOtherFlags =
     "Any other flag has its effect on the compiler, or is named in a message.\n";
 
 constexpr const char* kManPage = R"(.TH FATLINK 1 "" "fatlink {}"
+.nh
+.ad l
 .SH NAME
 fatlink \- build and rebuild HIP and CUDA code faster
 .SH SYNOPSIS

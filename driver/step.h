@@ -1,6 +1,7 @@
 // What the commands that make one file have in common.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 
 #include "action/session.h"

@@ -5,6 +5,7 @@
 // stored only under a cut-off.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "action/cut_offs.h"

@@ -1,6 +1,7 @@
 // The one way to run an action.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include "action/action.h"

@@ -2,6 +2,7 @@
 // reply. A command that closes it earlier cancels its step.
 #pragma once
 
+#include <cstdint>
 #include <map>
 
 #include "support/text.h"

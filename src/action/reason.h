@@ -1,5 +1,5 @@
 // Why a command, or a part of one, goes without the cache. The log prints a reason's name, the
-// statistics count by it, and docs/caching.md says what to do about each.
+// statistics count by it, and docs/rebuilds.md says what to do about each.
 #pragma once
 
 #include <array>
@@ -51,7 +51,7 @@ constexpr std::array<std::string_view, static_cast<size_t>(Reason::Error) + 1> k
 struct Refusal : Error {
   template <class... Args>
   Refusal(Reason why, fmt::format_string<Args...> pattern, Args&&... args)
-      : Error(formatArguments(pattern, fmt::make_format_args(args...))), reason(why) {}
+      : Error(fatlink::format(pattern, std::forward<Args>(args)...)), reason(why) {}
 
   // Any other error, such as a full disk, is a way out too.
   static Refusal of(const Error& error) {

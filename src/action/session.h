@@ -1,6 +1,7 @@
 // What the user asked of every step of one command, and the way that steps run their actions.
 #pragma once
 
+#include <cstdint>
 #include <future>
 
 #include "action/cache.h"

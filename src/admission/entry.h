@@ -1,6 +1,8 @@
 // What a step tells all others of itself.
 #pragma once
 
+#include <cstdint>
+
 #include "admission/profile.h"
 
 namespace fatlink {

@@ -5,6 +5,7 @@
 // however the process ends. An entry that is locked but has no recent heartbeat is a suspended one.
 #pragma once
 
+#include <cstdint>
 #include <mutex>
 #include <set>
 

@@ -7,6 +7,7 @@
 // every build ends, at worst one step at a time.
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 #include "admission/entry.h"

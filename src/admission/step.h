@@ -2,6 +2,7 @@
 // runs again if it was ended for memory. None of that can change what the tool writes.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <stdexcept>

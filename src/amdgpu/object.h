@@ -1,6 +1,8 @@
 // A relocatable AMDGPU object, checked and read into plain values.
 #pragma once
 
+#include <cstdint>
+
 #include "amdgpu/summary.h"
 #include "elf/reader.h"
 

@@ -1,6 +1,8 @@
 // How many waves of a kernel one SIMD holds at a time, by the rules of clang's own remarks.
 #pragma once
 
+#include <cstdint>
+
 #include "amdgpu/descriptor.h"
 #include "core/image.h"
 

@@ -16,7 +16,7 @@ Toolchain resolveToolchain(const std::string& compiler, const Flags& flags,
 // A program such as ld.lld. Throws, naming what to install, if it is not beside the compiler.
 std::string llvmTool(const Toolchain& toolchain, const std::string& name);
 
-// For naming Debian's packages. What a compiler can do is probed, and never judged by this.
+// For naming Debian's packages, and for refusing a compiler that is too old.
 std::string llvmMajorVersion(const Toolchain& toolchain);
 
 }  // namespace fatlink::amdgpu

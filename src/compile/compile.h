@@ -1,6 +1,8 @@
 // The one way from a source to its object, for the launcher, `fatlink build` and CMake alike.
 #pragma once
 
+#include <cstdint>
+
 #include "action/session.h"
 #include "compile/code/reached_code.h"
 #include "core/search_path.h"

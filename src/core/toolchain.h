@@ -5,6 +5,7 @@
 // variable that the compiler's driver reads. So fatlink keeps no list of those.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 

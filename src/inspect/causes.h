@@ -1,6 +1,8 @@
 // Finds, in an image's call graph, the function behind each of a kernel's figures.
 #pragma once
 
+#include <cstdint>
+
 #include "core/call_graph.h"
 
 namespace fatlink {

@@ -1,6 +1,7 @@
 // What changed between two builds' kernels.
 #pragma once
 
+#include <cstdint>
 #include <map>
 
 #include "inspect/snapshot.h"

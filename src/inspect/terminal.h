@@ -1,6 +1,7 @@
 // Laying text out for a terminal. A width of 0 is no limit.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>

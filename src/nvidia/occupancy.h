@@ -1,6 +1,8 @@
 // How many blocks of a kernel one NVIDIA multiprocessor holds at a time.
 #pragma once
 
+#include <cstdint>
+
 #include "core/image.h"
 
 namespace fatlink::nvidia {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <cstdint>
 
 #include "remote/daemon.h"
 #include "remote/transfers.h"

@@ -1,6 +1,7 @@
 // Gets and puts the entries of a remote cache, many at once.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>

@@ -4,6 +4,7 @@
 // checkout unless the result has a path in it.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <set>
 #include <unordered_map>

@@ -1,6 +1,7 @@
 // A command's end of the remote cache.
 #pragma once
 
+#include <cstdint>
 #include <mutex>
 
 #include "store/helper.h"

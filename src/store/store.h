@@ -7,6 +7,7 @@
 // If FATLINK_REMOTE_CACHE is set, results and notes are also sent there, and looked for there.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <mutex>

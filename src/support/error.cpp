@@ -1,5 +1,7 @@
 #include "support/error.h"
 
+#include <fmt/format.h>
+
 #include <cstdio>
 
 namespace fatlink {

@@ -21,17 +21,21 @@ void printWarning(const std::string& message);
 
 template <class... Args>
 std::string format(fmt::format_string<Args...> pattern, Args&&... args) {
+#if FMT_VERSION >= 100000
+  return formatArguments(pattern.get(), fmt::make_format_args(args...));
+#else
   return formatArguments(pattern, fmt::make_format_args(args...));
+#endif
 }
 
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> pattern, Args&&... args) {
-  throw Error(formatArguments(pattern, fmt::make_format_args(args...)));
+  throw Error(fatlink::format(pattern, std::forward<Args>(args)...));
 }
 
 template <class... Args>
 void warn(fmt::format_string<Args...> pattern, Args&&... args) {
-  printWarning(formatArguments(pattern, fmt::make_format_args(args...)));
+  printWarning(fatlink::format(pattern, std::forward<Args>(args)...));
 }
 
 }  // namespace fatlink

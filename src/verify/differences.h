@@ -1,6 +1,8 @@
 // Compares the facts of two files.
 #pragma once
 
+#include <cstdint>
+
 #include "vendor/facts.h"
 
 namespace fatlink {

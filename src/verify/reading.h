@@ -1,6 +1,8 @@
 // Reads the facts of any file.
 #pragma once
 
+#include <cstdint>
+
 #include "vendor/facts.h"
 
 namespace fatlink {

@@ -13,7 +13,7 @@ SAMPLE = [
 ]
 
 
-# On wave32, the other patterns hold two scans that an emulator mishandles: see docs/kernels.md.
+# On wave32, the other patterns hold two scans that an emulator mishandles.
 @pytest.mark.parametrize(("arch", "sample"), [("gfx942", SAMPLE), ("gfx1100", SAMPLE[:1])])
 def test_sample_matches_the_cpu(ws, arch, sample):
     if gpu.launcher(arch) is None:

@@ -11,9 +11,16 @@ BUILDING = "building the driver"
 
 
 def expect_remote_cache(ws, fatlink):
+    """What the launcher compiles on one machine, it reuses on another whose own cache is empty."""
+    ws.write("a.cu", "__global__ void twice(float* x) { *x *= 2; }")
     with Unreliable() as server:
-        env = {"FATLINK_REMOTE_CACHE": server.url, "no_proxy": "127.0.0.1"}
+        env = {"FATLINK_REMOTE_CACHE": server.url, "no_proxy": "127.0.0.1", "FATLINK_LOG": 1}
         assert "read and written" in ws.run(fatlink, "cache", "--check-remote", env=env).stdout
+        for outcome in ("compiled", "reused"):
+            env["FATLINK_CACHE_DIR"] = ws / outcome
+            log = ws.run(fatlink, toolchain.nvcc(), "-c", "a.cu", env=env).stderr
+            assert log.startswith(f"fatlink: {outcome}:")
+            ws.run(fatlink, "cache", "--flush", env=env)
 
 
 def test_an_install_works_after_it_is_moved(ws, examples, build_example):
@@ -79,7 +86,7 @@ def test_pip_installs_from_a_git_url_and_from_the_wheel(
     offline = ["--no-index", "--no-build-isolation", "--no-cache-dir"]
     # Another CMake would order the flags differently, and miss the cache.
     environment = {
-        "CMAKE_ARGS": shlex.join(driver_options),
+        "CMAKE_ARGS": shlex.join(each for each in driver_options if "GRPC" not in each),
         "CMAKE_EXECUTABLE": shutil.which("cmake"),
     }
     ws.run(*pip, "wheel", *offline, f"git+file://{repository}", env=environment)
@@ -94,6 +101,7 @@ def test_pip_installs_from_a_git_url_and_from_the_wheel(
     farm = {"FATLINK_REMOTE_EXECUTOR": "grpc://127.0.0.1:1"}
     said = ws.run(fatlink, "cache", "--check-remote", env=farm, ok=False).stderr
     assert "built without gRPC; install" in said
+    assert (ws / "venv/share/man/man1/fatlink.1").is_file()
     ws.run("venv/bin/python", "-c", "from fatlink import Axis, Library")
     package = ws.run(fatlink, "--cmake-dir").stdout.strip()
     build_example(examples / "find_package", f"-Dfatlink_DIR={package}")

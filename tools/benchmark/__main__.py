@@ -157,7 +157,7 @@ def _bench_history(options: argparse.Namespace) -> None:
             result.machine = _machine(options.jobs)
             result.save(options.results)
         _show_results(options.results)
-        replay.require_stock_code(fatlink)
+        replay.verify(fatlink)
 
 
 def _bench_library(options: argparse.Namespace) -> None:

@@ -123,7 +123,9 @@ class Replay:
             for way in ways
         ]
 
-    def require_stock_code(self, fatlink: Path) -> None:
-        for index in range(len(self.compiles)):
-            objects = [self._object(way, index) for way in ("stock", "fatlink")]
-            output_of([fatlink, "diff", "--code", *objects])
+    def verify(self, fatlink: Path) -> None:
+        """Requires that what the replay has left in fatlink's cache is the compiler's result."""
+        verify = Launcher([fatlink, "verify"])
+        jobs = [[self._command("fatlink", verify, index)] for index in range(len(self.compiles))]
+        run_jobs(jobs, self.directory, self.jobs)
+        print("bench: fatlink verify found no difference", file=sys.stderr)

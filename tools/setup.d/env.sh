@@ -43,6 +43,7 @@ test_env() {
   set_path FATLINK_TEST_PACKAGING "$toolchain/packaging/bin"
   set_path FATLINK_TEST_MINIO "$toolchain/servers/bin/minio"
   set_path FATLINK_TEST_SCCACHE "$toolchain/servers/bin/sccache"
+  set_path FATLINK_TEST_ACTIONLINT "$toolchain/servers/bin/actionlint"
   set_path FATLINK_TEST_BUILDBOX "$(echo "$toolchain"/farm/lib/*/site-packages/buildstream/subprojects/buildbox)"
   prepend_path PATH "$toolchain/cuda-tools/bin"
   prepend_path PATH "$toolchain/venv/bin"

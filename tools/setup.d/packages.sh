@@ -77,9 +77,11 @@ sid_unpack() {
   done
 }
 
+need_python_venv() { python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv; }
+
 # python_env DIR REQUIREMENT...
 python_env() {
-  python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
+  need_python_venv
   python3 -m venv "$1"
   "$1/bin/pip" install --quiet --no-compile --disable-pip-version-check "${@:2}"
 }

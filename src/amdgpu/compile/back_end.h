@@ -1,6 +1,8 @@
 // The part of a compile that follows the front end: the optimiser and the code generator.
 #pragma once
 
+#include <cstdint>
+
 #include "amdgpu/compile/code_generation.h"
 
 namespace fatlink::amdgpu {

@@ -1,6 +1,7 @@
 // Making clang write objects that fatlink can link.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "amdgpu/toolchain.h"

@@ -1,6 +1,7 @@
 // Generates the code of a module that a front end has made: from the cache, in pieces, or whole.
 #pragma once
 
+#include <cstdint>
 #include <map>
 
 #include "amdgpu/compile/back_end.h"

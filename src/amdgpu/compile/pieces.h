@@ -2,6 +2,8 @@
 // others are generated in batches, on the job slots that are free.
 #pragma once
 
+#include <cstdint>
+
 #include "action/explanation.h"
 #include "amdgpu/compile/back_end.h"
 #include "amdgpu/compile/plugin_connection.h"

@@ -1,6 +1,8 @@
 // Has lld lay out the image, from copies of the objects that already hold every result of the link.
 #pragma once
 
+#include <cstdint>
+
 #include "amdgpu/link/program.h"
 #include "amdgpu/target.h"
 #include "vendor/vendor.h"

@@ -1,6 +1,8 @@
 // Writes what each kernel needs into its descriptor and its metadata, so that the two agree.
 #pragma once
 
+#include <cstdint>
+
 #include "amdgpu/link/reach.h"
 #include "amdgpu/metadata.h"
 

@@ -1,6 +1,8 @@
 // Gives each LDS variable one address.
 #pragma once
 
+#include <cstdint>
+
 #include "amdgpu/link/graph.h"
 
 namespace fatlink::amdgpu {

@@ -1,6 +1,7 @@
 // Which LDS variable each object's relocations mean.
 #pragma once
 
+#include <cstdint>
 #include <map>
 
 #include "amdgpu/link/program.h"

@@ -1,6 +1,8 @@
 // Builds the call graph of a program, outwards from its kernels.
 #pragma once
 
+#include <cstdint>
+
 #include "amdgpu/link/graph.h"
 #include "amdgpu/link/liveness.h"
 

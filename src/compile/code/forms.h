@@ -1,6 +1,8 @@
 // The forms of declaration that make no code unless something names them.
 #pragma once
 
+#include <cstdint>
+
 #include "compile/code/declarations.h"
 
 namespace fatlink {

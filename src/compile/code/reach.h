@@ -1,6 +1,8 @@
 // Finds the declarations in a project's headers that cannot affect a source's code.
 #pragma once
 
+#include <cstdint>
+
 #include "compile/code/declarations.h"
 
 namespace fatlink {

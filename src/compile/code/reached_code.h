@@ -1,6 +1,7 @@
 // A digest of the code that a source reaches, and what must hold of the rest.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <cstdint>
 
 #include "remote/grpc/server.h"
 #include "support/bytes.h"

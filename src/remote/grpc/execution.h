@@ -1,6 +1,8 @@
 // One step on a farm, from the upload of its inputs to the download of its result.
 #pragma once
 
+#include <cstdint>
+
 #include "action/farm_protocol.h"
 #include "remote/grpc/blobs.h"
 

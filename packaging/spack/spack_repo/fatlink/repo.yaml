@@ -1,0 +1,3 @@
+repo:
+  namespace: fatlink
+  api: v2.2
