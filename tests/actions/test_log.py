@@ -141,5 +141,5 @@ def test_the_manual_lists_every_reason():
     table = (toolchain.ROOT / "src/action/reason.h").read_text().split("kReasonNames{")[1]
     names = re.findall(r'"(\w+)"', table.split("};")[0])
     assert len(names) > 10
-    text = pages.sections(pages.text_of("caching"))["Reasons"]
+    text = pages.sections(pages.text_of("rebuilds"))["Reasons"]
     assert re.findall(r"^\| `(\w+)` \|", text, re.M) == names

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from docs import pages
+from docs.options import OPTION, help_of
 from support import toolchain
 
 PAGES = sorted(
@@ -14,27 +15,10 @@ PAGES = sorted(
         "CHANGELOG.md",
         "docs/*.md",
         "examples/**/README.md",
-        "kernels/README.md",
     )
     for path in toolchain.ROOT.glob(pattern)
 )
-OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
-
-
-def help_of(ws):
-    """Each command's options."""
-    commands = re.findall(r"^  (\w+)  ", ws.fatlink("--help").stdout, re.M)
-    lines = {name: ws.fatlink(name, "--help").stdout.splitlines() for name in commands}
-    return {
-        name: {
-            option
-            for line in lines[name]
-            if line.startswith("  -")
-            for option in OPTION.findall(line.strip().split("  ")[0])
-        }
-        - {"-h", "--help"}
-        for name in commands
-    }
+READ_BY_LIBCURL = {"http_proxy", "https_proxy", "no_proxy"}
 
 
 def test_the_command_line_page_lists_each_commands_options_and_no_others(ws):
@@ -57,20 +41,56 @@ def test_the_cmake_page_lists_every_argument():
     assert arguments <= set(re.findall(r"`([A-Z_]+)", pages.text_of("cmake")))
 
 
-def test_troubleshooting_quotes_messages_that_exist():
-    """Words in capitals stand for names."""
-    source = " ".join(
+def product_source():
+    return " ".join(
         path.read_text()
         for directory in ("src", "driver", "cmake")
         for path in (toolchain.ROOT / directory).rglob("*")
         if path.suffix in (".cpp", ".h", ".cmake")
     )
-    source = re.sub(r'"\s+"', "", source)
+
+
+def test_the_table_of_variables_has_those_that_the_code_reads_and_no_others():
+    """A variable counts as read if it is one of fatlink's, or is named where one is looked up."""
+    source = product_source()
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", pages.text_of("variables"), re.M))
+    listed = set(re.findall(r"`(\w+)`", first_cells))
+    read = set(re.findall(r'"((?:FATLINK|AWS)_\w*[A-Z])"', source))
+    lookups = "environmentVariable|trimmedVariable|isSwitchedOn|getenv"
+    read -= {"FATLINK_ARCHS"}  # A property in CMake.
+    read |= set(re.findall(rf'(?:{lookups})\("(\w+)"\)', source))
+    assert read - listed == set()
+    assert {name for name in listed if f'"{name}"' not in source} == READ_BY_LIBCURL
+
+
+def test_no_other_page_has_a_table_of_variables():
+    """CMake's own variables and those of the tests are not the program's."""
+    row = re.compile(r"^\| `(FATLINK_(?!TEST_|PREFIX)|AWS_)[^ ]*( `\w+`,?)* \|", re.M)
+    with_rows = [page.name for page in PAGES if row.search((toolchain.ROOT / page).read_text())]
+    assert with_rows == ["variables.md"]
+
+
+def test_the_changelog_opens_with_this_version(ws):
+    version = ws.fatlink("--version").stdout.split()[1]
+    headings = list(pages.sections((toolchain.ROOT / "CHANGELOG.md").read_text()))
+    assert next(each for each in headings if each[0].isdigit()) == version
+
+
+def test_troubleshooting_quotes_messages_that_exist():
+    """Words in capitals stand for names."""
+    source = re.sub(r'"\s+"', "", product_source())
     headings = " ".join(pages.sections(pages.text_of("troubleshooting")))
     messages = re.findall(r"`([^`]+)`", headings)
     assert len(messages) > 10
     parts = [part.strip(" ,:") for each in messages for part in re.split(r"\b[A-Z]+\b|…", each)]
     assert [part for part in parts if part not in source] == []
+
+
+def test_the_rebuilds_page_quotes_explanations_that_exist():
+    section = pages.sections(pages.text_of("rebuilds"))["Read the explanation"]
+    quoted = re.findall(r"^\| `([^`]+)`", section, re.M)
+    assert len(quoted) > 5
+    assert [words for words in quoted if words not in product_source()] == []
 
 
 def anchors(path):

@@ -44,6 +44,15 @@ def test_existing_build(ws):
         "linked the device code, reused",
     ]
     assert only_kernel(ws, "examples/launcher/build/drop")["name"] == "drop(float)"
+    assert "2 alike, 0 different" in output
+
+
+def test_rebuilds(ws):
+    output = pages.follow(ws, "rebuilds", env={"FATLINK_CACHE_DIR": ws / "cache"})
+    shown = re.findall(r"^fatlink: (?:/src)?(.*?)(?:  #.*)?$", pages.text_of("rebuilds"), re.M)
+    assert len(shown) == 2
+    assert [line for line in shown if line not in output] == []
+    assert re.search(r"other_action +1\n", output)
 
 
 def test_verify(ws):
@@ -92,5 +101,5 @@ def test_memory(ws):
 
 def test_caching(ws):
     output = pages.follow(ws, "caching", env={"CCACHE_DIR": ws / "ccache"})
-    assert "kernels reused" in output
+    assert "answer.cu for gfx942: compiling" in output
     assert not re.search(r"hello\.cu.*: compiling", output)
