@@ -1,5 +1,6 @@
 #include "help.h"
 
+#include "support/argv.h"
 #include "support/error.h"
 #include "support/installation.h"
 
