@@ -40,14 +40,15 @@ def hipcxx(request):
 
 
 def pytest_collection_modifyitems(config, items):
-    """Of three or more HIP compilers, each test leaves out one, to keep CI short."""
+    """Of three or more HIP compilers, each test takes one, to keep CI short."""
     versions = toolchain.hip_versions()
     if toolchain.THOROUGH or len(versions) < 3:
         return
 
     def is_left_out(item):
         version = getattr(item, "callspec", None) and item.callspec.params.get("hipcxx")
-        return version == versions[zlib.crc32(item.originalname.encode()) % len(versions)]
+        kept = versions[(zlib.crc32(item.originalname.encode()) + 1) % len(versions)]
+        return version not in (None, kept)
 
     config.hook.pytest_deselected(items=[item for item in items if is_left_out(item)])
     items[:] = [item for item in items if not is_left_out(item)]
