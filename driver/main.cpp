@@ -51,7 +51,7 @@ int dispatch(const Strings& argv) {
   if (name == "--cmake-dir") return show(cmakeDirectory() + "\n");
   if (name == "--bin-dir") return show(directoryOfLinks() + "\n");
   if (name.starts_with("cmake-")) return runCMakeCommand(name, rest);
-  if (name == generateCommand().name) return runGenerate(rest);
+  if (name == "generate") return runGenerate(rest);
   for (const DriverCommand& command : allCommands())
     if (command.name == name) return runCommand(command, rest);
   fail("unknown command '{}', and no compiler of that name\n  'fatlink --help' lists the commands",

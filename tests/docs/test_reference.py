@@ -1,5 +1,6 @@
 """The reference pages agree with the program, and every link leads somewhere."""
 
+import functools
 import re
 
 import pytest
@@ -41,6 +42,7 @@ def test_the_cmake_page_lists_every_argument():
     assert arguments <= set(re.findall(r"`([A-Z_]+)", pages.text_of("cmake")))
 
 
+@functools.cache
 def product_source():
     return " ".join(
         path.read_text()

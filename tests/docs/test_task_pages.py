@@ -52,6 +52,7 @@ def test_rebuilds(ws):
     shown = re.findall(r"^fatlink: (?:/src)?(.*?)(?:  #.*)?$", pages.text_of("rebuilds"), re.M)
     assert len(shown) == 2
     assert [line for line in shown if line not in output] == []
+    assert "kernels reused" in output
     assert re.search(r"other_action +1\n", output)
 
 

@@ -86,11 +86,10 @@ class Replay:
         before = {way: launcher.server_cpu() for way, launcher in ways.items()}
         jobs = [[self._command(way, ways[way], index)] for index in indices for way in ways]
         costs, _ = run_jobs(jobs, self.directory, self.jobs)
-        totals = {
-            way: Cost(sum(each.cpu for each in costs[place :: len(ways)]) + server)
-            for place, way in enumerate(ways)
-            for server in [ways[way].server_cpu() - before[way]]
-        }
+        totals = {}
+        for place, (way, launcher) in enumerate(ways.items()):
+            own = sum(each.cpu for each in costs[place :: len(ways)])
+            totals[way] = Cost(own + launcher.server_cpu() - before[way])
         times = ", ".join(f"{way} {cost.cpu:.1f}" for way, cost in totals.items())
         commit = self._git("rev-parse", "--short", "HEAD")[0]
         print(f"bench: {commit}, {len(indices)} sources, CPU s: {times}", file=sys.stderr)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import statistics
 from collections.abc import Callable, Iterator
 
+from .measure import Cost
 from .results import Result
 
 _Figure = Callable[[Result], float | None]
@@ -19,11 +20,11 @@ def cpu(name: str) -> _Figure:
 
 
 def _wall(name: str) -> _Figure:
-    return lambda result: result.costs[name].wall if name in result.costs else None
+    return lambda result: result.costs.get(name, Cost()).wall or None
 
 
 def _peak(name: str) -> _Figure:
-    return lambda result: result.costs[name].peak if name in result.costs else None
+    return lambda result: result.costs.get(name, Cost()).peak or None
 
 
 def _instructions(kind: str) -> _Figure:
@@ -37,7 +38,7 @@ def _run_time(result: Result) -> float | None:
 _ROWS: dict[str, _Figure] = {
     "Clean build, CPU s": cpu("clean"),
     "Clean build, wall s": _wall("clean"),
-    "Longest serial path, s": lambda result: result.serial_path,
+    "Longest serial path, s": lambda result: result.serial_path or None,
     "Largest process, MB": _peak("clean"),
     "Device link, CPU s": cpu("link"),
     "Device link, MB": _peak("link"),
@@ -57,7 +58,7 @@ _ROWS: dict[str, _Figure] = {
 def _cell(figure: _Figure, result: Result, results: list[Result]) -> str:
     """A peer's figure comes with its ratio to fatlink's, for the same compiler."""
     value = figure(result)
-    if not value:
+    if value is None:
         return ""
     ours = (figure(r) for r in results if r.way == "fatlink" and r.compiler == result.compiler)
     base = next(ours, None)
